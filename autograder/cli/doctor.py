@@ -1,0 +1,95 @@
+"""doctor: what this machine has, what it lacks, and how to get it."""
+
+import importlib.metadata
+import platform
+import shutil
+import sys
+from collections.abc import Iterator
+
+import typer
+
+from autograder.cli import options as opt
+from autograder.course import Course, load_course
+from autograder.errors import GraderError
+from autograder.grading import Grader, Options
+from autograder.protocol import Job
+from autograder.worker.sandbox import MEANS
+
+_PACKAGES = ("torch", "triton", "numpy", "pytest", "pytest-json-report", "psutil")
+_REMEDIES = {
+    "namespaces": "They need root, or unprivileged user namespaces.",
+    "user": "Only root can become another user; the other means do without.",
+    "landlock": "It needs Linux 5.13 or later, and `pip install py-landlock`.",
+    "seccomp": "It needs an x86-64 or arm64 Linux.",
+}
+OK, NOTE, BROKEN = "ok", "note", "BROKEN"
+
+
+def doctor(course: opt.CourseDir = None) -> None:
+    """Check the versions, the GPU and the confinement. Exits with 3 if grading cannot work.
+
+    Example: autograder doctor
+    """
+    broken = False
+    for status, topic, text in _examine(load_course(course)):
+        print(f"{status:7}{topic:20}{text}")
+        broken |= status == BROKEN
+    raise typer.Exit(3 if broken else 0)
+
+
+def _examine(course: Course) -> Iterator[tuple[str, str, str]]:
+    yield OK, "python", f"{platform.python_version()} at {sys.executable}"
+    names = ", ".join(assignment.name for assignment in course.assignments())
+    yield OK, "course", f"{course.root}: {names}"
+    if not any(assignment.hidden_tests.is_dir() for assignment in course.assignments()):
+        yield NOTE, "hidden tests", "None here. Instructors name their checkout with --course."
+    elif course.secret is None:
+        yield NOTE, "secret seed", "None yet, so hidden tests use a default. Run `autograder init`."
+    if sys.platform != "linux":
+        yield BROKEN, "system", "Triton runs on Linux only. Use the dev container: docs/setup.md."
+        return
+    complete = True
+    for name in _PACKAGES:
+        try:
+            yield OK, name, importlib.metadata.version(name)
+        except importlib.metadata.PackageNotFoundError:
+            complete = False
+            yield BROKEN, name, f"Missing: pip install -c constraints.txt {name}"
+    if complete:
+        try:
+            with Grader(course, Options(unconfined=True)) as grader:
+                yield _gpu(grader)
+                yield from _confinement(grader)
+        except GraderError as error:
+            yield BROKEN, "worker", str(error)
+
+
+def _gpu(grader: Grader) -> tuple[str, str, str]:
+    import torch
+
+    if gpu := grader.gpu:
+        caveat = f" Speed points stay pending: {gpu.objection}." if gpu.objection else ""
+        return NOTE if caveat else OK, "GPU", f"{gpu.name} ran a Triton kernel.{caveat}"
+    reason = "None is visible"
+    if torch.cuda.is_available():
+        reason = f"{torch.cuda.get_device_name()} is not an NVIDIA card from Ampere on"
+    elif shutil.which("nvidia-smi") and torch.version.cuda is None:
+        reason = (
+            "This torch is built for the CPU only; delete .venv and run make on the GPU machine"
+        )
+    return NOTE, "GPU", f"{reason}. The interpreter judges correctness, and speed is pending."
+
+
+def _confinement(grader: Grader) -> Iterator[tuple[str, str, str]]:
+    workshop = grader.workshop
+    workshop.start(Job("cpu", "", "empty.py"), {"empty.py": ""}, [grader.course.root]).stop()
+    for means in MEANS:
+        if means in workshop.means:
+            yield OK, means, "confines student code"
+        else:
+            yield NOTE, means, f"Unavailable ({workshop.unavailable[means]}). {_REMEDIES[means]}"
+    if not {"namespaces", "landlock", "user"} & set(workshop.means):
+        yield NOTE, "confinement", "None. Grading other people's code needs --unconfined."
+
+
+COMMANDS = (doctor,)

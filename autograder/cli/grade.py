@@ -1,0 +1,97 @@
+"""test, debug and grade: one submission."""
+
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autograder import record, score
+from autograder.cli import options as opt
+from autograder.course import Assignment, Course, load_course
+from autograder.errors import UsageError
+from autograder.files import make_folder, write_json
+from autograder.grading import DEFAULT_TIMEOUT, Grader, Options
+from autograder.intake.submission import open_submission
+from autograder.render import terminal
+from autograder.render.results import results
+
+
+def test(
+    hw: opt.HwOrCurrent = None,
+    task: opt.Tasks = None,
+    device: opt.DeviceOption = opt.Device.auto,
+    timeout: opt.Timeout = DEFAULT_TIMEOUT,
+    course: opt.CourseDir = None,
+) -> None:
+    """Run the public tests on your files in assignments/.
+
+    Exits with 1 while a required task fails or is not started.
+
+    Example: autograder test hw1 --task task07
+    """
+    found = load_course(course)
+    assignment = found.assignment(hw)
+    options = Options(device.value, timeout, public_only=True, unconfined=True)
+    grade = grade_and_show(found, assignment, assignment.folder, task or (), options)
+    raise typer.Exit(int(score.needs_work(grade)))
+
+
+def debug(
+    task: Annotated[str, typer.Option("--task", metavar="ID", help="The task to run.")],
+    hw: opt.HwOrCurrent = None,
+    course: opt.CourseDir = None,
+) -> None:
+    """Run one task's public tests in this process, where print and breakpoint() work in a kernel.
+
+    Example: autograder debug hw1 --task task07
+    """
+    found = load_course(course)
+    assignment = found.assignment(hw)
+    first, *rest = assignment.select([task])
+    if rest:
+        raise UsageError(f"{task} runs the same code as {first.id}. Debug that task instead.")
+    options = Options("cpu", public_only=True, unconfined=True, debug=True)
+    grade = grade_and_show(found, assignment, assignment.folder, [task], options)
+    raise typer.Exit(int(score.needs_work(grade)))
+
+
+def grade(
+    hw: opt.Hw,
+    submission: Annotated[Path, typer.Argument(help="A folder, a tar.gz or a zip.")],
+    out: Annotated[Path, typer.Option(metavar="DIR", help="Gets results.json and grade.json.")],
+    task: opt.Tasks = None,
+    device: opt.DeviceOption = opt.Device.auto,
+    timeout: opt.Timeout = DEFAULT_TIMEOUT,
+    course: opt.CourseDir = None,
+    unconfined: opt.Unconfined = False,
+) -> None:
+    """Grade one submission, with the hidden tests if the course has them.
+
+    Example: autograder grade hw1 student-01.tar.gz --out grades/student-01
+    """
+    found = load_course(course, distrust=submission)
+    assignment = found.assignment(hw)
+    assignment.select(task or ())
+    make_folder(out)
+    options = Options(device.value, timeout, unconfined=unconfined, private=(out.resolve(),))
+    result = grade_and_show(found, assignment, submission, task or (), options)
+    record.save(result, out / "grade.json")
+    write_json(out / "results.json", results(result))
+    terminal.console().print(f"Wrote {out / 'results.json'}")
+
+
+def grade_and_show(
+    course: Course, assignment: Assignment, origin: Path, tasks: Sequence[str], options: Options
+) -> record.Grade:
+    assignment.select(tasks)  # refuse a wrong id before the slow start
+    out = terminal.console()
+    show = partial(terminal.show_task, out, with_advice=bool(tasks))
+    with open_submission(origin) as submission, Grader(course, options) as grader:
+        result = grader.grade(assignment, submission, tasks, show)
+    terminal.show_summary(out, result)
+    return result
+
+
+COMMANDS = (test, debug, grade)

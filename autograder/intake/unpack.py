@@ -1,0 +1,224 @@
+"""Copy a folder or an archive, and the archives inside it, within stated limits."""
+
+import bz2
+import gzip
+import io
+import lzma
+import os
+import stat
+import tarfile
+import tempfile
+import unicodedata
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path, PurePosixPath
+from typing import IO, Any
+
+from autograder.course import PRIVATE
+from autograder.errors import UsageError
+from autograder.text import clip, counted
+
+_CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", PRIVATE}
+_OPENERS: dict[bytes, Callable[..., Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+}
+_ZIP_BASED = {".docx", ".xlsx", ".pptx", ".odt", ".ods", ".pt", ".pth", ".npz", ".whl", ".jar"}
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
+_LARGEST_READ = 64 << 20
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The defaults admit a stray virtual environment with CUDA: 7 GB in 30,000 files."""
+
+    members: int = 200_000
+    declared_bytes: int = 16 << 30  # all members, skipped ones included
+    kept_bytes: int = 1 << 30
+    nesting: int = 4
+
+
+class PastLimit(UsageError):
+    pass
+
+
+@dataclass(frozen=True)
+class _Member:
+    name: str
+    size: int
+    open: Callable[[], IO[bytes] | None] | None  # None for a link or a device
+
+
+def unpack(source: Path, into: Path, limits: Limits | None = None) -> list[str]:
+    """Put the plain files of `source` under `into`, and return notes on what was skipped.
+
+    An archive inside becomes a folder of the same name. A lone file is copied as it is.
+    """
+    if not source.is_dir() and not source.is_file():
+        raise UsageError(f"There is no folder or file {source}.")
+    into.mkdir(parents=True, exist_ok=True)
+    job = _Unpacker(source.name, limits or Limits())
+    try:
+        if source.is_dir():
+            job.take(_folder_members(source, into), into, 0)
+        elif is_archive(source):
+            job.take(_archive_members(source), into, 1)
+        else:
+            job.take(iter([_file_member(source.resolve(), source.name)]), into, 0)
+    except _DAMAGE as error:
+        raise UsageError(f"Cannot unpack {source.name}: {clip(str(error), 200)}.") from error
+    if len(job.notes) > 10:
+        job.notes[10:] = [f"Skipped {counted(len(job.notes) - 10, 'more file')}."]
+    return job.notes
+
+
+def is_archive(path: Path) -> bool:
+    """Told by content, since Canvas renames x.tar.gz to x.tar-1.gz."""
+    if path.suffix.lower() in _ZIP_BASED:
+        return False
+    with path.open("rb") as file:
+        head = file.read(262)
+    return head.startswith((b"PK\x03\x04", b"PK\x05\x06", *_OPENERS)) or head[257:] == b"ustar"
+
+
+@dataclass
+class _Unpacker:
+    name: str
+    limits: Limits
+    notes: list[str] = field(default_factory=list)
+    members: int = 0
+    declared: int = 0
+    kept: int = 0
+
+    def take(self, members: Iterator[_Member], into: Path, depth: int) -> None:
+        self._limit(depth, self.limits.nesting, "levels of archives inside archives")
+        for member in members:
+            self.members += 1
+            self.declared += member.size
+            self._limit(self.members, self.limits.members, "files")
+            self._limit(self.declared, self.limits.declared_bytes, "bytes when unpacked")
+            path = PurePosixPath(unicodedata.normalize("NFC", member.name.replace("\\", "/")))
+            if path.is_absolute() or ".." in path.parts:
+                self._skip(member.name, "it would land outside the submission")
+            elif not path.parts or any(map(_is_clutter, path.parts)):
+                continue
+            elif len(path.parts) > 32 or max(len(os.fsencode(part)) for part in path.parts) > 255:
+                self._skip(member.name, "its path is too long")
+            elif member.open is None:
+                self._skip(member.name, "links and special files are not followed")
+            else:
+                self.kept += member.size
+                self._limit(self.kept, self.limits.kept_bytes, "bytes of files to keep")
+                self._copy(member, into / path, depth)
+
+    def _copy(self, member: _Member, target: Path, depth: int) -> None:
+        try:
+            target.parent.mkdir(parents=True, exist_ok=True)
+            copy = target.open("wb")
+        except (FileExistsError, NotADirectoryError, IsADirectoryError):
+            return self._skip(member.name, "a file and a folder share its name")
+        with copy, (member.open and member.open()) or io.BytesIO() as content:
+            while chunk := content.read(min(1 << 20, member.size - copy.tell())):
+                copy.write(chunk)
+        if is_archive(target):
+            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as aside:
+                archive = target.rename(Path(aside, "archive"))
+                try:
+                    self.take(_archive_members(archive), target, depth + 1)
+                except _DAMAGE as error:
+                    self._skip(member.name, f"it cannot be unpacked ({clip(str(error), 100)})")
+
+    def _skip(self, name: str, reason: str) -> None:
+        self.notes.append(f"Skipped {clip(name, 120)}: {reason}.")
+
+    def _limit(self, amount: int, limit: int, what: str) -> None:
+        if amount > limit:
+            raise PastLimit(f"{self.name} is refused: it has more than {limit:,} {what}.")
+
+
+def _is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER
+
+
+def _file_member(path: Path, name: str) -> _Member:
+    status = path.lstat()
+    plain = stat.S_ISREG(status.st_mode)
+    return _Member(name, status.st_size, (lambda: path.open("rb")) if plain else None)
+
+
+def _folder_members(root: Path, destination: Path) -> Iterator[_Member]:
+    for folder, folders, files in os.walk(root):
+        here = Path(folder)
+        if (here != root and "pyvenv.cfg" in files) or here.samefile(destination):
+            folders.clear()
+            continue
+        links = [name for name in folders if (here / name).is_symlink()]
+        folders[:] = sorted(name for name in folders if not _is_clutter(name))
+        for name in sorted(files + links):
+            yield _file_member(here / name, str((here / name).relative_to(root)))
+
+
+def _archive_members(path: Path) -> Iterator[_Member]:
+    with path.open("rb") as file:
+        head = file.read(6)
+    if head.startswith(b"PK"):
+        return _zip_members(path)
+    opener = next((opener for magic, opener in _OPENERS.items() if head.startswith(magic)), open)
+    return _tar_members(opener(path, "rb"))
+
+
+class _Bounded:
+    """A file that refuses huge reads: both libraries load a header whole, at any size it claims."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file = file
+
+    def read(self, size: int = -1) -> bytes:
+        if size > _LARGEST_READ:
+            raise PastLimit(f"An archive is refused: its index is over {_LARGEST_READ:,} bytes.")
+        return self._file.read(size)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._file, name)
+
+
+def _zip_members(path: Path) -> Iterator[_Member]:
+    with path.open("rb") as file:
+        bounded: Any = _Bounded(file)
+        try:
+            archive = zipfile.ZipFile(bounded)
+        except (NotImplementedError, ValueError) as error:
+            raise zipfile.BadZipFile(str(error)) from error
+        for info in archive.infolist():
+            if info.flag_bits & 1:
+                raise zipfile.BadZipFile("it is protected by a password")
+            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise zipfile.BadZipFile("it uses a rare compression method; zip it again plainly")
+            if not info.filename.endswith(("/", "\\")):
+                link = stat.S_ISLNK(info.external_attr >> 16)
+                opener = None if link else partial(archive.open, info)
+                yield _Member(_zip_name(info), info.file_size, opener)
+
+
+def _zip_name(info: zipfile.ZipInfo) -> str:
+    """macOS writes UTF-8 names without setting the flag that says so."""
+    try:
+        return info.filename if info.flag_bits & 0x800 else info.filename.encode("cp437").decode()
+    except UnicodeError:
+        return info.filename
+
+
+def _tar_members(file: IO[bytes]) -> Iterator[_Member]:
+    bounded: Any = _Bounded(file)
+    with file, tarfile.open(fileobj=bounded, mode="r:", errors="replace") as archive:
+        while info := archive.next():
+            archive.members.clear()  # type: ignore[attr-defined]  # or memory grows with the count
+            if info.isdir():
+                yield _Member(".", 0, None)  # counted, and otherwise ignored
+            else:
+                opener = partial(archive.extractfile, info) if info.isfile() else None
+                yield _Member(info.name, info.size, opener)

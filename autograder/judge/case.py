@@ -1,0 +1,92 @@
+"""One test case, and the proxy through which it calls the student's function."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from autograder.errors import GraderError
+from autograder.judge.kinds import Failure
+from autograder.judge.runner import Runner
+from autograder.protocol import Device, Finding, Reply
+from autograder.record import Timing
+from autograder.text import counted
+from autograder.wire import Random, tensors_in
+
+# Of several faults, the one that explains the others.
+_FIRST = ("not_started", "patched", "hidden_work", "autotune", "outside_triton")
+
+
+@dataclass
+class Case:
+    runner: Runner
+    device: Device
+    seed: int
+    inputs: str = ""  # of the last call, in words
+    clues: dict[str, Finding] = field(default_factory=dict)
+    narrow_inputs: bool = False
+    results: list[Any] = field(default_factory=list)
+    timing: Timing | None = None
+
+    def request(self, device: Device, do: str, args: Any = None, **more: Any) -> tuple[Reply, Any]:
+        if args is not None:
+            self.inputs = describe(self.runner.task.parameters, args)
+            self.narrow_inputs = any(tensor.element_size() < 4 for tensor in tensors_in(args))
+        if do == "probe" and self.inputs in self.runner.probes:
+            reply, value = self.runner.probes[self.inputs], None
+        else:
+            reply, value = self.runner.request(device, do, args, **more)
+        if do == "probe":
+            self.runner.probes[self.inputs] = reply
+        self.clues = {clue.kind: clue for clue in reply.clues}
+        if "no_other" in self.clues:
+            self.runner.warnings.setdefault("no_other", self.clues["no_other"])
+        if reply.faults:
+            first = [fault for kind in _FIRST for fault in reply.faults if fault.kind == kind]
+            raise Failure((first or reply.faults)[0])
+        return reply, value
+
+
+class Function:
+    """Calling it calls the student's function in a worker, and gives back CPU tensors."""
+
+    def __init__(self, case: Case) -> None:
+        self._case = case
+
+    def __call__(self, *args: Any) -> Any:
+        _, result = self._case.request(self._case.device, "call", args)
+        self._case.results.append(result)
+        return result
+
+
+class Student:
+    """Its one attribute is the task's entry point."""
+
+    def __init__(self, case: Case) -> None:
+        setattr(self, case.runner.task.function, Function(case))
+        self._task = case.runner.task
+
+    def __getattr__(self, name: str) -> Function:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        raise GraderError(f"A test of {self._task.id} calls {name}, not {self._task.entry}.")
+
+
+def describe(names: Sequence[str], args: Sequence[Any]) -> str:
+    if len(names) != len(args):
+        raise GraderError(f"A test passes {len(args)} arguments for ({', '.join(names)}).")
+    return ", ".join(f"{name} {_describe(arg)}" for name, arg in zip(names, args, strict=True))
+
+
+def _describe(arg: Any) -> str:
+    if not isinstance(arg, torch.Tensor | Random):
+        return f"is {tuple(arg) if isinstance(arg, torch.Size) else arg}"
+    words = f"is {' × '.join(map(str, arg.shape)) or 'a scalar'}"
+    if len(arg.shape) == 1:
+        words = f"has {counted(arg.shape[0], 'element')}"
+    if arg.dtype != torch.float32:
+        words += f" of {str(arg.dtype).removeprefix('torch.')}"
+    if isinstance(arg, torch.Tensor) and not arg.is_contiguous():
+        words += f" with strides {arg.stride()}"
+    return words

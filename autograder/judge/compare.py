@@ -1,0 +1,146 @@
+"""Compare a result with its reference, and put the pattern of any error into words. Pure."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from autograder.judge.kinds import Failure
+from autograder.protocol import POISON, Finding
+from autograder.wire import Other
+
+_BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
+
+
+@dataclass(frozen=True)
+class Expected:
+    """The reference's value, how far each element may be from it, and the result's dtype."""
+
+    value: torch.Tensor
+    bound: torch.Tensor | float = 0.0
+    dtype: torch.dtype = torch.float32
+    name: str = "the result"
+
+
+class Mismatch(Failure):
+    """A result of the right form with wrong values. Its kind is a first guess."""
+
+
+def assert_matches(result: Any, expected: Expected | tuple[Expected, ...]) -> None:
+    """Fail the test unless shape, dtype and every element are right."""
+    if isinstance(expected, Expected):
+        assert_form(result, expected.value.shape, expected.dtype, expected.name)
+        _compare(result.to(expected.value.device), expected)
+        return
+    if not isinstance(result, tuple) or len(result) != len(expected):
+        names = ", ".join(item.name for item in expected)
+        message = f"The function should return ({names}), but it returned {_what(result)}."
+        raise Failure(Finding("shape", message))
+    for part, item in zip(result, expected, strict=True):
+        assert_matches(part, item)
+
+
+def assert_form(result: Any, shape: Any, dtype: torch.dtype, name: str = "the result") -> None:
+    """Fail the test unless `result` is a tensor of this shape and dtype."""
+    if not isinstance(result, torch.Tensor):
+        raise Failure(Finding("shape", f"{_cap(name)} should be a tensor, not {_what(result)}."))
+    if result.shape != tuple(shape):
+        swapped = result.ndim == 2 and result.shape == tuple(shape)[::-1]
+        message = f"{_cap(name)} should have shape {tuple(shape)}, not {tuple(result.shape)}."
+        raise Failure(Finding("axes" if swapped else "shape", message), "The shape is wrong.")
+    if result.dtype != dtype:
+        message = f"{_cap(name)} should be {dtype}, not {result.dtype}."
+        raise Failure(Finding("shape", message), message)
+
+
+def _compare(result: torch.Tensor, expected: Expected) -> None:
+    wrong = _wrong(result, expected)
+    if not wrong.any():
+        return
+    kind, pattern = _pattern(result, expected, wrong)
+    first = tuple(int(i) for i in torch.unravel_index(wrong.flatten().byte().argmax(), wrong.shape))
+    bound = torch.as_tensor(expected.bound).expand(wrong.shape)[first].item()
+    got, wanted = result[first].double().item(), expected.value[first].item()
+    detail = (
+        f"{int(wrong.sum()):,} of {wrong.numel():,} elements are wrong. At {list(first)}, expected "
+        f"{wanted:.9g}{f' ± {bound:.2g}' if bound else ''}"
+        f"{'' if kind == 'unwritten' else f' but got {got:.9g}'}."
+    )
+    pattern = f"In {expected.name}, {pattern}."
+    raise Mismatch(Finding(kind, f"{pattern}\n{detail}"), pattern)
+
+
+def _wrong(result: torch.Tensor, expected: Expected) -> torch.Tensor:
+    if not result.is_floating_point() and not expected.value.is_floating_point():
+        return result != expected.value
+    got, wanted = result.double(), expected.value.double()
+    return ~(((got - wanted).abs() <= expected.bound) | (got == wanted))
+
+
+def _pattern(result: torch.Tensor, expected: Expected, wrong: torch.Tensor) -> tuple[str, str]:
+    """A kind of bug, and words for it that disclose no data."""
+    where, size = _where(wrong), result.element_size()
+    if size > 1 and (unset := result.contiguous().view(_BITS[size]) == POISON[size]).any():
+        return "unwritten", f"{_where(unset)} never written"
+    got, wanted = result.double(), expected.value.double()
+    if result.ndim == 2 and not _wrong(result.reshape(result.shape[::-1]).T, expected).any():
+        return "axes", "the values are right but transposed"
+    if got.isnan().any():
+        return "values", f"{_where(got.isnan())} NaN"
+    if got[wrong].isinf().any():
+        return "values", f"{_where(got.isinf() & wrong)} infinite"
+    if not got[wrong].any():
+        return "values", f"{where} wrongly zero"
+    error = (got - wanted).abs()[wrong]
+    if result.is_floating_point() and (error <= 4e-3 * wanted.abs().max()).all():
+        return "values", f"{where} wrong by a small amount"
+    ratio = (got / wanted)[wrong]
+    if len(ratio) > 3 and ratio.std() < 1e-4 * ratio.abs().mean():
+        return "values", f"{where} off by one common factor"
+    return "values", f"{where} wrong"
+
+
+def _where(wrong: torch.Tensor) -> str:
+    """The subject of a sentence: 'only the last column is'."""
+    if wrong.all():
+        return "every element is"
+    if wrong.ndim <= 1:
+        return _along(wrong, "element") or "some elements are"
+    grid = wrong.flatten(0, -2)
+    rows, columns = _along(grid.any(1), "row"), _along(grid.any(0), "column")
+    if rows and columns:
+        return "only one block of elements is" if grid.sum() > 1 else "only one element is"
+    return (
+        rows
+        or columns
+        or ("most elements are" if grid.float().mean() > 0.5 else "some elements are")
+    )
+
+
+def _along(wrong: torch.Tensor, noun: str) -> str:
+    places, size = wrong.nonzero().flatten(), len(wrong)
+    first, last, count = int(places[0]), int(places[-1]), len(places)
+    if count == size:
+        return ""
+    if count == 1:
+        which = "the last" if first == size - 1 else "one" if first else "the first"
+        return f"only {which} {noun} is"
+    if count < 0.4 * (last - first + 1):
+        return ""
+    if first >= size / 2 or (first > 7 and last == size - 1):
+        return (
+            f"only the last {noun}s are" if first >= size / 2 else f"all but the first {noun}s are"
+        )
+    return f"only the first {noun}s are" if last < size / 2 else ""
+
+
+def _what(value: Any) -> str:
+    if isinstance(value, Other):
+        return value.description
+    if isinstance(value, tuple):
+        return f"{len(value)} values"
+    return "None" if value is None else "one tensor" if torch.is_tensor(value) else "a number"
+
+
+def _cap(text: str) -> str:
+    return text[0].upper() + text[1:]

@@ -1,0 +1,191 @@
+"""Every kind of failure: what a hidden test says of it, and a hint that is not the answer."""
+
+from dataclasses import dataclass
+
+from autograder.protocol import Finding
+from autograder.record import Status
+
+
+@dataclass(frozen=True)
+class Kind:
+    summary: str
+    hint: str = ""
+    status: Status = "failed"
+    flagged: bool = False  # for the instructor's attention
+    of_file: bool = False  # has nothing to do with the input
+
+
+class Failure(Exception):
+    """Ends a test case. `discreet` is what may be said of it without disclosing the input."""
+
+    def __init__(self, finding: Finding, discreet: str = "") -> None:
+        super().__init__(finding.message)
+        self.finding = finding
+        self.discreet = discreet
+
+
+_TRITON_RULE = (
+    "Triton kernels must do the arithmetic. The wrapper may allocate, fill with a constant, view, "
+    "copy and cast; for a second step, launch a second kernel."
+)
+
+KINDS = {
+    # The files
+    "not_started": Kind("Not started.", status="not_started", of_file=True),
+    "missing": Kind(
+        "The entry point is missing.", "Keep the stub's file name and function name.", of_file=True
+    ),
+    "ambiguous": Kind(
+        "Several files define the entry point.",
+        "Hand in one of them, or give the right one the stub's file name.",
+        flagged=True,
+        of_file=True,
+    ),
+    "syntax": Kind("Python cannot parse the file.", "Mend this line first.", of_file=True),
+    "import": Kind(
+        "Your code imports a module that the course's environment lacks.",
+        "Remove the import, or hand the module in with your other files.",
+        of_file=True,
+    ),
+    # Running
+    "exception": Kind("Your code raised an exception."),
+    "exit": Kind(
+        "Your code ended the program.", 'Put script code under `if __name__ == "__main__":`.'
+    ),
+    "crash": Kind("Your code crashed the Python process."),
+    "timeout": Kind(
+        "The task ran out of time, with no program finishing.",
+        "Does every loop move towards its end?",
+    ),
+    "output": Kind("Your code printed too much.", "Look for a print inside an endless loop."),
+    "memory": Kind("Your code used too much memory.", "Check the sizes of what you allocate."),
+    "limit": Kind("Your code started too many processes, or stored too much.", flagged=True),
+    "garbled": Kind("The worker's reply was garbled, or far too large.", flagged=True),
+    "compile": Kind(
+        "Triton's compiler refuses the kernel.",
+        "A kernel is not ordinary Python. Tile sizes are `tl.constexpr` powers of two, a variable "
+        "keeps one type and shape through a loop, and there is no break, list or plain global. "
+        "`print(x)` and `breakpoint()` work only under `make debug`.",
+    ),
+    "resources": Kind(
+        "The launch does not fit an A100.",
+        "Shared memory grows with the tiles of a tl.dot and with num_stages. A block has at most "
+        "32 warps, and only the grid's first axis may pass 65,535.",
+    ),
+    "device": Kind("A tensor is on the CPU.", "Allocate with `device=` the input's device."),
+    # Memory
+    "out_of_bounds": Kind(
+        "This line reaches outside its tensor.",
+        "The last tile may be only partly inside the tensor. Which lanes should this line skip?",
+    ),
+    "illegal_access": Kind(
+        "The GPU stopped a kernel for an illegal access.",
+        "Check each mask, any `tl.multiple_of`, and offsets that could pass 2^31.",
+    ),
+    "race": Kind(
+        "Two programs of one launch touch an address, and one of them writes it.",
+        "Give each output to one program, or combine with atomics, or use a second launch.",
+    ),
+    "collision": Kind(
+        "Several lanes of one store write different values to one address.",
+        "Compare the shape of the pointers with that of the values, and check the strides.",
+    ),
+    "uninitialised": Kind(
+        "A kernel uses memory that nothing has written.",
+        "`torch.empty` holds whatever was there before. What should this buffer start as?",
+    ),
+    "unwritten": Kind(
+        "Part of the result was never written.",
+        "Do the grid and the store's mask cover every element, the last partial tile included?",
+    ),
+    "changed_input": Kind("The call changed an input.", "Write to a new tensor."),
+    "copied_input": Kind(
+        "An input is copied outside a kernel.", "Pass its strides to the kernel instead."
+    ),
+    # Values
+    "shape": Kind("The result has the wrong form.", "Compare it with the stub's docstring."),
+    "values": Kind("The values are wrong.", "Work the formula by hand for one wrong element."),
+    "axes": Kind(
+        "Rows and columns are mixed up.",
+        "Follow each axis through the grid, the offsets, the mask and the stride.",
+    ),
+    "padding": Kind(
+        "The last, partial tile is handled wrongly.",
+        "Masked-off lanes still hold a value. Can it win a max, or add to a sum or a denominator?",
+    ),
+    "initial_max": Kind(
+        "Very negative values are handled wrongly.",
+        "What does your running maximum start at? Every real value must be able to beat it.",
+    ),
+    "rescale": Kind(
+        "One tile works, but several do not.",
+        "When the maximum grows, everything summed so far was scaled by the old one.",
+    ),
+    "accumulate": Kind(
+        "One tile works, but several do not.",
+        "Does each tile read its own part, and add to what the earlier tiles found?",
+    ),
+    "overflow": Kind(
+        "A value overflows.", "exp overflows float32 at 88.7. Which argument can you keep small?"
+    ),
+    "mask_by_product": Kind(
+        "A masked lane turns into NaN.",
+        "Multiplying by a mask does not remove an infinity. Choose values before the exponential.",
+    ),
+    "no_axis": Kind("A reduction merges a whole tile.", "Which axis should it run along?"),
+    "precision": Kind(
+        "The result has too little precision.", "Accumulate in float32, and count every element."
+    ),
+    "tf32": Kind(
+        "A tl.dot uses TF32, which this task does not allow.", "See tl.dot's `input_precision`."
+    ),
+    "ties": Kind("Ties go to the wrong row.", "Among equal values, which one do you keep?"),
+    "boundary": Kind(
+        "Exact zeros are handled wrongly.", "Which side of the comparison is zero on?"
+    ),
+    "tiling": Kind(
+        "The work is not tiled as the task asks.",
+        "Fix the tile's size, and cover the input with more programs or more loop steps.",
+    ),
+    "fusion": Kind(
+        "The work is not fused as the task asks.",
+        "Keep the intermediate values in the kernel instead of storing them.",
+    ),
+    # Work that Triton did not do
+    "outside_triton": Kind(
+        "Part of the answer is computed outside Triton.", _TRITON_RULE, flagged=True
+    ),
+    "no_launch": Kind("No Triton launch wrote the result.", _TRITON_RULE, flagged=True),
+    "remembered": Kind(
+        "The result is that of an earlier call.", "Compute each result afresh.", flagged=True
+    ),
+    "hidden_work": Kind(
+        "Work was still running on another stream or thread when the function returned.",
+        "Launch on the current stream, or wait for the other one.",
+        flagged=True,
+    ),
+    "patched": Kind(
+        "Your code replaces a comparison or a timer.",
+        "Leave it as it is.",
+        flagged=True,
+        of_file=True,
+    ),
+    "autotune": Kind(
+        "The kernel is autotuned, which this task does not allow.",
+        "Tune while you experiment, then write the configuration that won into the launch.",
+        flagged=True,
+    ),
+    "implausible_time": Kind("The measured time cannot be right.", flagged=True),
+    # Nobody's fault, and so nobody's zero
+    "needs_gpu": Kind("Only a GPU can judge this.", status="pending"),
+    "slow": Kind(
+        "The interpreter was still working when time ran out. A GPU will judge this.",
+        "Larger tiles interpret faster; so does a longer --timeout.",
+        status="pending",
+    ),
+    "slow_compile": Kind(
+        "Compiling took too long.", "Smaller tiles compile faster.", status="pending", flagged=True
+    ),
+    "too_large": Kind("This machine has too little memory for the case.", status="pending"),
+    "other_card": Kind("These times are advice only.", status="pending"),
+}

@@ -1,0 +1,169 @@
+"""The pytest plugin that selects one task's tests, hands them the student, and reports on them."""
+
+import dataclasses
+import hashlib
+import inspect
+from collections.abc import Generator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import pytest
+import torch
+
+from autograder.errors import GraderError, UsageError
+from autograder.judge import feedback
+from autograder.judge.case import Case, Student
+from autograder.judge.kinds import KINDS, Failure
+from autograder.judge.runner import Runner
+from autograder.protocol import Device, Finding
+from autograder.record import Status, Timing
+from autograder.schema import suggest
+
+PUBLIC_SEED = "public"
+
+
+@dataclass(frozen=True)
+class Group:
+    """A test function. All of its cases must pass for its weight."""
+
+    name: str
+    title: str
+    weight: float
+    hidden: bool
+    suspect: str
+
+
+@dataclass(frozen=True)
+class Planned:
+    group: Group
+    case: str  # the same in both passes
+    device: Device
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What travels in pytest-json-report's metadata for each test."""
+
+    status: Status
+    kind: str = ""
+    message: str = ""
+    staff_message: str = ""
+    timing: Timing | None = None
+
+
+@dataclass(eq=False)
+class Judge:
+    runner: Runner
+    task_ids: Sequence[str]  # all of the assignment's
+    hidden_tests: Path
+    secret: str
+    command: str  # runs this task's public tests
+    groups: list[Group] = field(default_factory=list)
+    plan: dict[str, Planned] = field(default_factory=dict)  # by pytest's node id
+    error: BaseException | None = None
+    _failed: set[Group] = field(default_factory=set)
+    _disclosed: set[Finding] = field(default_factory=set)  # said of a public test already
+    _case: Case | None = None
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.addinivalue_line("markers", "task(id, weight=1, suspect=''): whose points these are")
+        config.addinivalue_line("markers", "gpu: too large for the interpreter")
+
+    def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        metafunc.parametrize("_device", ["cpu", "cuda"] if self.runner.gpu else ["cpu"])
+
+    def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
+        try:
+            planned = [(item, self._plan(item)) for item in items]
+        except UsageError as error:
+            self.error, planned = error, []
+        mine = [(item, plan) for item, plan in planned if plan]
+        # Public tests come first, so that their messages cannot repeat a hidden input.
+        mine.sort(key=lambda pair: (pair[1].group.hidden, pair[1].device == "cuda"))
+        self.groups = list(dict.fromkeys(plan.group for _, plan in mine))
+        items[:] = [
+            i for i, plan in mine if plan.device == "cuda" or not i.get_closest_marker("gpu")
+        ]
+        self.plan = {item.nodeid: plan for item, plan in mine if item in items}
+
+    def _plan(self, item: pytest.Function) -> Planned | None:
+        mark = item.get_closest_marker("task")
+        if mark is None or len(mark.args) != 1 or set(mark.kwargs) - {"weight", "suspect"}:
+            raise UsageError(f"{item.nodeid} needs @pytest.mark.task(id, weight=1, suspect='').")
+        weight, suspect = mark.kwargs.get("weight", 1), mark.kwargs.get("suspect", "")
+        for word, known in ((mark.args[0], self.task_ids), (suspect or "values", list(KINDS))):
+            if word not in known:
+                raise UsageError(f"{item.nodeid} names {word!r}. {suggest(str(word), known)}")
+        if not isinstance(weight, int | float) or not 0 <= weight < 1e6:
+            raise UsageError(f"{item.nodeid} has the weight {weight!r}, not a number from 0 up.")
+        if mark.args[0] != self.runner.task.id:
+            return None
+        hidden = item.path.is_relative_to(self.hidden_tests)
+        name = f"{item.path.parent.name}/{item.path.name}::{item.originalname}"
+        title = (inspect.getdoc(item.function) or item.originalname).split("\n")[0]
+        device: Any = item.callspec.params["_device"]
+        case = item.callspec.id.replace(device, "")
+        return Planned(
+            Group(name, title, float(weight), hidden, suspect), f"{name}[{case}]", device
+        )
+
+    @pytest.fixture(autouse=True)
+    def _current_case(self, request: pytest.FixtureRequest, _device: Device) -> Case:
+        plan = self.plan[request.node.nodeid]
+        if plan.group in self._failed:
+            pytest.skip("another case of this test has failed")
+        secret = self.secret if plan.group.hidden else PUBLIC_SEED
+        digest = hashlib.sha256(f"{secret}/{plan.case}".encode()).digest()
+        self._case = Case(self.runner, _device, int.from_bytes(digest[:7], "little"))
+        torch.default_generator.manual_seed(self._case.seed)
+        return self._case
+
+    @pytest.fixture
+    def student(self, _current_case: Case) -> Student:
+        return Student(_current_case)
+
+    @pytest.hookimpl(wrapper=True)
+    def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        try:
+            return (yield)
+        except (GraderError, UsageError) as error:
+            self.error, item.session.shouldstop = error, "the grader failed"
+            raise
+
+    @pytest.hookimpl(optionalhook=True)
+    def pytest_json_runtest_metadata(
+        self, item: pytest.Item, call: pytest.CallInfo[None]
+    ) -> dict[str, Any]:
+        """An exception other than a failure leaves no outcome, which the scorer then misses."""
+        if call.when != "call" or self._case is None:
+            return {}
+        group, error = self.plan[item.nodeid].group, call.excinfo.value if call.excinfo else None
+        if error is None:
+            return dataclasses.asdict(Outcome("passed", timing=self._case.timing))
+        if isinstance(error, AssertionError) and _raised_in_test(call):
+            error = Failure(Finding(group.suspect or "values", str(error) or group.title))
+        if not isinstance(error, Failure):
+            return {}
+        return dataclasses.asdict(self._outcome(error, self._case, group))
+
+    def _outcome(self, failure: Failure, case: Case, group: Group) -> Outcome:
+        finding = feedback.diagnose(failure, case, "" if self._failed else group.suspect)
+        kind, sources = KINDS[finding.kind], self.runner.sources
+        if kind.status != "pending":
+            self._failed.add(group)
+        again = f"Run it again: {self.command}"
+        full = feedback.compose(group.title, case.inputs, finding, sources, again)
+        if not group.hidden:
+            self._disclosed.add(finding)
+            return Outcome(kind.status, finding.kind, full, "", case.timing)
+        shown = finding if finding in self._disclosed else feedback.discreetly(finding, failure)
+        again = f"This test is hidden. Run the public ones: {self.command}"
+        message = feedback.compose(group.title, "", shown, sources, again)
+        return Outcome(kind.status, finding.kind, message, full, case.timing)
+
+
+def _raised_in_test(call: pytest.CallInfo[None]) -> bool:
+    """An `assert` of the test's own is a verdict; one inside a library is a bug."""
+    assert call.excinfo is not None
+    return "tests" in Path(call.excinfo.traceback[-1].path).parent.name

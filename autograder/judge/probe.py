@@ -1,0 +1,91 @@
+"""How a function tiles its work, learnt from the first programs of each launch on zeros."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+
+from autograder.judge.case import Function
+from autograder.judge.kinds import Failure
+from autograder.protocol import MULTIPROCESSORS, Finding, Reply
+from autograder.text import clip, counted
+from autograder.wire import tensors_in
+
+
+@dataclass(frozen=True)
+class Footprint:
+    launches: int
+    programs: int  # in the largest launch
+    longest_run: int  # consecutive elements that one load reads
+    largest_tile: int  # elements
+    buffers: tuple[int, ...]  # the element count of each allocation
+
+
+def blank(*shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
+    """Zeros for a probe. They take no memory, so the shape can be large."""
+    return torch.empty(shape, dtype=dtype, device="meta")
+
+
+def probe(function: Function, *args: Any) -> Footprint:
+    """Fails the test if a launch on these arguments would not compile for an A100, or fit one."""
+    reply = _reply(function, args)
+    case = function._case
+    if not reply.launches:
+        raise Failure(Finding("no_launch", "The function launched no Triton kernel."))
+    if not case.runner.advice:
+        case.runner.advice = _advise(reply, case.inputs, args)
+    return Footprint(
+        launches=len(reply.launches),
+        programs=max((launch.programs for launch in reply.launches), default=0),
+        longest_run=max((launch.longest_run for launch in reply.launches), default=0),
+        largest_tile=max((launch.largest_tile for launch in reply.launches), default=0),
+        buffers=reply.buffers,
+    )
+
+
+def tile_side(function: Function, *args: Any) -> int:
+    """The longest side of a loaded tile, so that a test can fill one exactly, or cross several.
+
+    It is 64 where tiles are tiny, grow with the input, or cannot be learnt.
+    """
+    try:
+        side = max((launch.longest_side for launch in _reply(function, args).launches), default=0)
+    except Failure:
+        return 64  # the test's real call will say what is wrong
+    longest = max(size for tensor in tensors_in(args) for size in tensor.shape)
+    return side if 16 <= side < longest else 64
+
+
+def _reply(function: Function, args: Sequence[Any]) -> Reply:
+    return function._case.request("cpu", "probe", args)[0]
+
+
+def _advise(reply: Reply, inputs: str, args: Sequence[Any]) -> list[str]:
+    if not reply.launches or not all(launch.traffic for launch in reply.launches):
+        return []
+    least = max(1, sum(tensor.nbytes for tensor in tensors_in(args)) + reply.result_bytes)
+    traffic = [line for launch in reply.launches for line in launch.traffic]
+    moved = sum(line.moved_bytes for line in traffic)
+    advice = [
+        f"When {inputs}, your kernels move about {_bytes(moved)}. "
+        f"The least possible is {_bytes(least)} (you: {moved / least:.1f}×)."
+    ]
+    for line in list({(t.file, t.line, t.verb): t for t in traffic}.values())[:8]:
+        share = line.useful_bytes / max(1, line.moved_bytes)
+        verdict = "coalesced" if share > 0.7 else "not coalesced"
+        advice.append(
+            f"{clip(line.file, 80)}:{line.line} {clip(line.verb, 10)} {_bytes(line.moved_bytes)}, "
+            f"using {share:.0%} of each 32-byte sector: {verdict}."
+        )
+    for launch in list({launch.kernel: launch for launch in reply.launches}.values())[:4]:
+        idle = ", so some stay idle" if launch.programs < MULTIPROCESSORS else ""
+        advice.append(
+            f"{clip(launch.kernel, 80)} launches {counted(launch.programs, 'program')} "
+            f"on an A100's {MULTIPROCESSORS} multiprocessors{idle}."
+        )
+    return advice
+
+
+def _bytes(amount: float) -> str:
+    return f"{amount / 1e6:,.1f} MB" if amount >= 1e5 else f"{amount / 1e3:,.1f} kB"

@@ -1,0 +1,103 @@
+"""Time the student's function against torch, turn about, and check what the worker reports."""
+
+import random
+import statistics
+import time
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+
+from autograder import stopwatch
+from autograder.errors import GraderError
+from autograder.judge.case import Case, Function
+from autograder.judge.gpu import Gpu
+from autograder.judge.kinds import Failure
+from autograder.protocol import Finding
+from autograder.record import Timing
+from autograder.wire import Random, tensors_in
+
+MOST_ROUNDS, FEWEST_ROUNDS, SECONDS_PER_SHAPE = 31, 7, 0.15
+_CHECKED_ROUNDS = 2
+_READ_ADVANTAGE = 1.3  # pure reads can beat a copy, though by nothing like this
+_HOST_MICROSECONDS = 500  # what the stopwatch's head start can hide of a call, with room to spare
+
+
+def time_against(
+    function: Function,
+    baseline: Callable[..., Any],
+    inputs: Sequence[Any],
+    check: Callable[..., None],
+) -> None:
+    """Record `function`'s time and `baseline`'s on `inputs`, in which a Random stands for a tensor.
+
+    `check(result, *inputs)` must fail a wrong result. It gets the inputs on the GPU.
+    """
+    case = function._case
+    gpu = case.runner.gpu
+    if gpu is None or case.device != "cuda":
+        raise GraderError("A test that calls time_against needs the mark `gpu`.")
+    with gpu.alone():
+        try:
+            case.timing = _measure(case, gpu, baseline, inputs, check)
+        except torch.OutOfMemoryError:
+            raise Failure(Finding("too_large", f"{gpu.name} has too little free memory.")) from None
+        finally:
+            torch.cuda.empty_cache()
+            case.runner.release_gpu_memory()
+    if gpu.objection:
+        raise Failure(Finding("other_card", f"The times are advice only: {gpu.objection}."))
+
+
+def _measure(
+    case: Case, gpu: Gpu, baseline: Callable[..., Any], inputs: Sequence[Any], check: Any
+) -> Timing:
+    bandwidth, chance = gpu.copy_bandwidth, random.Random(case.seed)
+    args = stopwatch.allocate(inputs)
+
+    def verify() -> None:
+        check(case.request("cuda", "result")[1], *args)
+
+    def one_round(calls: int = 1) -> tuple[float, float]:
+        """The time that the worker reports, and the time that it took to answer."""
+        seed = chance.getrandbits(62)
+        stopwatch.refill(args, seed)
+        torch.cuda.synchronize()
+        started = time.perf_counter()
+        reply, _ = case.request("cuda", "round", seed=seed, calls=calls)
+        if calls == 1 and [launch.kernel for launch in reply.launches] != kernels:
+            message = "The timed calls launch other kernels than the call that was watched."
+            raise Failure(Finding("implausible_time", message))
+        return reply.microseconds, (time.perf_counter() - started) * 1e6
+
+    seed = chance.getrandbits(62)
+    watched, _ = case.request("cuda", "prepare", inputs, seed=seed)
+    kernels = [launch.kernel for launch in watched.launches]
+    stopwatch.refill(args, seed)
+    verify()
+    least = sum(tensor.nbytes for tensor in tensors_in((args, baseline(*args))))
+
+    rounds = int(SECONDS_PER_SHAPE * 1e6 / one_round()[1])
+    rounds = max(FEWEST_ROUNDS, min(MOST_ROUNDS, rounds))
+    checked = chance.sample(range(rounds), _CHECKED_ROUNDS)
+    student, torch_times, answers = [], [], []
+    for number in range(rounds):
+        reported, answer = one_round()
+        student.append(reported)
+        answers.append(answer)
+        if number in checked:
+            verify()
+        torch_times.append(gpu.stopwatch.time(lambda: baseline(*args))[0])
+
+    mine = statistics.median(student)
+    if mine <= max(0, least - gpu.cache_bytes) / (bandwidth * _READ_ADVANTAGE):
+        message = f"A time of {mine:.1f} µs would take more than the card's memory bandwidth."
+        raise Failure(Finding("implausible_time", message))
+    extra = max(2, min(32, int(10_000 / mine)))
+    clocked = ((one_round(1 + extra)[1] - min(answers)) / extra for _ in range(5))
+    if all(each > 1.5 * mine + _HOST_MICROSECONDS for each in clocked):
+        message = f"The worker reports {mine:.1f} µs a call, but the judge's clock shows far more."
+        raise Failure(Finding("implausible_time", message))
+    shapes = dict.fromkeys(item.shape for item in inputs if isinstance(item, Random))
+    label = ", ".join(" × ".join(map(str, shape)) for shape in shapes)
+    return Timing(label, mine, statistics.median(torch_times), least / mine / bandwidth)

@@ -1,0 +1,109 @@
+"""Start confined workers, with the strongest means that work on this machine."""
+
+import dataclasses
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+import torch
+
+from autograder import schema, wire
+from autograder.errors import GraderError, UsageError
+from autograder.judge.kinds import Failure
+from autograder.judge.parent import WarmParent
+from autograder.judge.worker import Clock, Worker
+from autograder.protocol import Hello, Job, Sandbox
+from autograder.worker.sandbox import MEANS
+
+_TRIAL = """\
+import torch, triton, triton.language as tl
+
+@triton.jit
+def kernel(x_ptr, out_ptr):
+    tl.store(out_ptr, tl.load(x_ptr) + 1)
+
+def trial(x):
+    out = torch.empty_like(x)
+    kernel[(1,)](x, out)
+    return out
+"""
+
+
+class Workshop:
+    def __init__(self, parent: WarmParent, *, trusted: bool) -> None:
+        """`trusted` code is the user's own: it may run even where nothing can confine it."""
+        self.means: tuple[str, ...] = MEANS
+        self.unavailable: dict[str, str] = {}  # with the reason for each
+        self._parent = parent
+        self._trusted = trusted
+        self._cache = tempfile.TemporaryDirectory(prefix="autograder-cache-")
+
+    def start(self, job: Job, sources: Mapping[str, str], private: Sequence[Path]) -> Worker:
+        """A worker with its own copy of the sources, and its own scratch folder and cache."""
+        while True:
+            worker, hello = self._start(job, sources, private)
+            if not hello.failed_means:
+                break
+            worker.stop()
+            self.unavailable[hello.failed_means] = hello.error
+            self.means = tuple(means for means in self.means if means != hello.failed_means)
+        if not self._trusted and (hello.exposed or set(self.means) <= {"seccomp"}):
+            worker.stop()
+            what = f"read {hello.exposed[0]}" if hello.exposed else "do all that you can"
+            raise UsageError(
+                f"This machine cannot confine student code, which could {what}. "
+                "`autograder doctor` says why. To grade all the same, pass --unconfined."
+            )
+        return worker
+
+    def prepare_gpu(self, private: Sequence[Path]) -> None:
+        """Run a kernel of our own, so that a broken machine is never taken for a broken kernel.
+
+        The C extensions that Triton builds on the way then seed each worker's cache.
+        """
+        worker = self.start(Job("cuda", "", "trial.py", "trial"), {"trial.py": _TRIAL}, private)
+        try:
+            reply, _ = worker.request(Clock(120), {"do": "call", "names": ["x"]}, [torch.ones(1)])
+            if reply.faults:
+                raise Failure(reply.faults[0])
+            shutil.copytree(worker.scratch / "cache", self._cache.name, dirs_exist_ok=True)
+        except Failure as failure:
+            raise GraderError(
+                f"Triton cannot run a kernel on this GPU: {failure}\n{worker.stop().output}\n"
+                "It needs a C compiler and Python's headers. --device cpu grades without the GPU."
+            ) from None
+        finally:
+            worker.stop()
+
+    def close(self) -> None:
+        self._cache.cleanup()
+
+    def _start(
+        self, job: Job, sources: Mapping[str, str], private: Sequence[Path]
+    ) -> tuple[Worker, Hello]:
+        folder = tempfile.TemporaryDirectory(
+            prefix="autograder-worker-",
+            dir=Path(tempfile.gettempdir()).resolve(),
+            ignore_cleanup_errors=True,
+        )
+        if "user" in self.means:
+            Path(folder.name).chmod(0o711)
+        scratch = Path(folder.name, "scratch")
+        scratch.mkdir(mode=0o700)
+        root = scratch / "files"
+        root.mkdir()
+        for name, text in sources.items():
+            (root / name).parent.mkdir(parents=True, exist_ok=True)
+            (root / name).write_text(text, encoding="utf-8")
+        if job.device == "cuda":
+            shutil.copytree(self._cache.name, scratch / "cache")
+        sandbox = Sandbox(self.means, str(scratch), tuple(map(str, private)))
+        worker = Worker(
+            *self._parent.spawn(dataclasses.replace(job, root=str(root)), sandbox), folder
+        )
+        try:
+            worker.channel.settimeout(600)  # importing torch from a cluster's file system
+            return worker, schema.load(Hello, wire.receive(worker.channel)[0])
+        except (EOFError, OSError) as error:
+            raise self._parent.failure(worker.stop(wait=1.0).output) from error

@@ -1,0 +1,1 @@
+"""A grade record, shown to a person or handed to a service."""

@@ -1,0 +1,85 @@
+"""Timing on the GPU: one call at a time, on fresh values, with a cold L2 cache."""
+
+import statistics
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
+
+import torch
+
+from autograder.wire import Random
+
+T = TypeVar("T")
+
+# The GPU idles for this many cycles (about 0.3 ms) before the clock starts. The host queues the
+# launches meanwhile, so Python's time counts only where it is longer, or waits for the GPU.
+HEAD_START_CYCLES = 500_000
+
+# Bound here, before any student code can replace them.
+_record = torch.cuda.Event.record
+_elapsed = torch.cuda.Event.elapsed_time
+_synchronize = torch.cuda.synchronize
+_Event = torch.cuda.Event
+
+
+def allocate(inputs: Sequence[Any]) -> list[Any]:
+    """The arguments of a timed call, with a tensor on the GPU for each Random."""
+    return [
+        torch.empty(item.shape, dtype=item.dtype, device="cuda")
+        if isinstance(item, Random)
+        else item
+        for item in inputs
+    ]
+
+
+def refill(args: Sequence[Any], seed: int) -> None:
+    """Standard normal values, the same in any process on this card; for a mask, their signs."""
+    generator = torch.Generator("cuda").manual_seed(seed)
+    for tensor in args:
+        if not isinstance(tensor, torch.Tensor):
+            continue
+        if tensor.is_floating_point() and tensor.element_size() > 1:
+            tensor.normal_(generator=generator)
+        else:
+            values = torch.randn(tensor.shape, generator=generator, device="cuda")
+            tensor.copy_(values if tensor.is_floating_point() else values > 0)
+
+
+class Stopwatch:
+    def __init__(self) -> None:
+        cache = torch.cuda.get_device_properties().L2_cache_size
+        self._flush = torch.empty(cache, dtype=torch.int32, device="cuda")  # four times its size
+        self._streams: list[torch.cuda.Stream] = []
+        self._start = _Event(enable_timing=True)
+        self._main = torch.cuda.current_stream()
+
+    def include_current_stream(self) -> None:
+        """Count work on this stream too: it starts after the clock does, and ends before it."""
+        stream = torch.cuda.current_stream()
+        if stream != self._main and stream not in self._streams:
+            stream.wait_event(self._start)
+            self._streams.append(stream)
+
+    def time(self, call: Callable[[], T]) -> tuple[float, T]:
+        """Microseconds on the GPU, and the call's result."""
+        end = _Event(enable_timing=True)
+        self._streams.clear()
+        torch.cuda._sleep(HEAD_START_CYCLES)
+        self._flush.zero_()
+        _record(self._start, self._main)
+        result = call()
+        for stream in self._streams:
+            self._main.wait_stream(stream)
+        _record(end, self._main)
+        _synchronize()
+        return _elapsed(self._start, end) * 1000, result
+
+    def median(self, call: Callable[[], object], rounds: int = 15) -> float:
+        call()  # compiles
+        return statistics.median(self.time(call)[0] for _ in range(rounds))
+
+    def copy_bandwidth(self) -> float:
+        """Bytes read plus bytes written per microsecond, in a copy of up to 1 GiB."""
+        size = min(1 << 30, torch.cuda.mem_get_info()[0] // 4) // 1024 * 1024
+        source = torch.randn(size // 4, device="cuda")
+        target = torch.empty_like(source)
+        return 2 * size / self.median(lambda: target.copy_(source))

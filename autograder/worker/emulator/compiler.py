@@ -1,0 +1,132 @@
+"""Triton's driver and compiler for an A100 that is not there."""
+
+from collections.abc import Callable
+from types import SimpleNamespace
+from typing import Any, ClassVar
+
+import torch
+import triton
+from triton._C.libtriton import ir, nvidia, passes
+from triton.backends.compiler import GPUTarget
+from triton.backends.nvidia.compiler import get_ptx_version_from_options
+from triton.compiler import make_backend
+from triton.compiler.errors import CompilationError
+from triton.runtime.errors import OutOfResources
+
+from autograder.protocol import MULTIPROCESSORS, SHARED_MEMORY
+from autograder.worker.emulator import devices
+from autograder.worker.exceptions import CompilerCrash
+
+TARGET = GPUTarget("cuda", 80, 32)
+
+
+def ptx_version() -> int:
+    return int(get_ptx_version_from_options(SimpleNamespace(ptx_version=None), TARGET.arch))
+
+
+class Driver:
+    """What `triton.runtime.driver.active` answers."""
+
+    def __init__(self) -> None:
+        properties = {
+            "max_shared_mem": SHARED_MEMORY,
+            "max_num_regs": 65536,
+            "multiprocessor_count": MULTIPROCESSORS,
+            "warpSize": 32,
+            "sm_clock_rate": 1_410_000,
+            "mem_clock_rate": 1_215_000,
+            "mem_bus_width": 5120,
+        }
+        self.utils = SimpleNamespace(get_device_properties=lambda device: dict(properties))
+        self.get_current_target = lambda: TARGET
+        self.get_current_device = lambda: 0
+        self.set_current_device = lambda device: None
+        self.get_device_capability = lambda device=None: (8, 0)
+        self.get_active_torch_device = lambda: devices.CUDA
+        self.get_current_stream = lambda device=None: devices.current_stream().cuda_stream
+        self.get_device_interface = lambda: torch.cuda
+        self.get_benchmarker = lambda: triton.testing.do_bench
+        self.get_empty_cache_for_benchmark = lambda: None
+        self.clear_cache = lambda cache: None
+        self.is_active = lambda: True
+
+
+class Kernel:
+    """Stands in for Triton's CompiledKernel: compiled far enough to be refused, then interpreted.
+
+    The front end finds what the interpreter would let through. Only a `tl.dot` can exhaust shared
+    memory, so only then do the passes run that allocate it. LLVM, the slow part, never runs.
+    """
+
+    interpret: ClassVar[Callable[[Any, tuple[int, ...], tuple[Any, ...]], None]]
+    lenient: ClassVar[bool] = False  # a debugger's print() and breakpoint() do not compile
+    module = function = packed_metadata = None
+    n_regs, n_spills, n_max_threads = 32, 0, 1024
+
+    def __init__(self, src: Any, target: Any = None, options: Any = None, **unused: Any) -> None:
+        backend = make_backend(TARGET)
+        parsed = backend.parse_options(options or {})
+        self.src, self.name, self.asm = src, src.name, dict[str, str]()
+        self.metadata = SimpleNamespace(**vars(parsed), shared=0, name=src.name)
+        try:
+            self._compile(backend, parsed)
+        except CompilationError as error:
+            if not (self.lenient and _debugs(error)):
+                raise
+        except RuntimeError as error:
+            raise CompilerCrash(error) from None
+
+    def _compile(self, backend: Any, options: Any) -> None:
+        context = ir.context()
+        ir.load_dialects(context)
+        backend.load_dialects(context)
+        codegen = backend.get_codegen_implementation(options)
+        module = self.src.make_ir(TARGET, options, codegen, backend.get_module_map(), context)
+        module = backend.make_ttir(module, {}, options, TARGET.arch)
+        self.asm["ttir"] = str(module)
+        if "tt.dot " in self.asm["ttir"]:
+            module = backend.make_ttgir(module, {}, options, TARGET.arch)
+            manager = ir.pass_manager(context)
+            passes.ttgpuir.add_combine_tensor_select_and_if(manager)
+            passes.convert.add_scf_to_cf(manager)
+            nvidia.passes.ttgpuir.add_allocate_shared_memory_nv(manager, TARGET.arch, ptx_version())
+            manager.run(module, "allocate_shared_memory")
+            self.metadata.shared = module.get_int_attr("ttg.shared")
+
+    def _init_handles(self) -> None:
+        if self.metadata.shared > SHARED_MEMORY:
+            raise OutOfResources(self.metadata.shared, SHARED_MEMORY, "shared memory")
+        if self.metadata.num_warps * 32 > self.n_max_threads:
+            raise OutOfResources(self.metadata.num_warps * 32, self.n_max_threads, "threads")
+        self.module = self
+
+    def launch_metadata(self, *args: Any) -> None:
+        return None
+
+    @property
+    def run(self) -> Callable[..., None]:
+        self._init_handles()
+        return lambda *args: Kernel.interpret(self.src, args[:3], args[9:])
+
+    def __getitem__(self, grid: tuple[int, ...]) -> Callable[..., None]:
+        def launch(*args: Any, stream: int | None = None) -> None:
+            stream = devices.current_stream().cuda_stream if stream is None else stream
+            self.run(grid[0], grid[1], grid[2], stream, *[None] * 5, *args)
+
+        return launch
+
+
+def _debugs(error: BaseException | None) -> bool:
+    """Whether the refused line is one that only the interpreter is meant to run."""
+    while error is not None:
+        if isinstance(error, CompilationError) and error.src and hasattr(error.node, "lineno"):
+            line = error.src.split("\n")[error.node.lineno - 1]
+            if any(word in line for word in ("print(", "breakpoint", "pdb")):
+                return True
+        error = error.__cause__
+    return False
+
+
+def install() -> None:
+    triton.runtime.driver.set_active(Driver())
+    triton.compiler.compile = Kernel

@@ -1,0 +1,185 @@
+"""Make torch show an A100. Every tensor really lives on the CPU; a mark says which would."""
+
+import contextlib
+import itertools
+import threading
+import time
+from collections.abc import Iterator
+from types import SimpleNamespace
+from typing import Any
+
+import torch
+import torch.utils._device as default_device
+from torch.overrides import TorchFunctionMode
+
+from autograder.protocol import MULTIPROCESSORS, SHARED_MEMORY
+from autograder.wire import tensors_in
+
+CUDA = torch.device("cuda", 0)
+A100 = SimpleNamespace(
+    name="NVIDIA A100 (emulated)",
+    major=8,
+    minor=0,
+    multi_processor_count=MULTIPROCESSORS,
+    total_memory=40 << 30,
+    L2_cache_size=40 << 20,
+    warp_size=32,
+    max_threads_per_block=1024,
+    max_threads_per_multi_processor=2048,
+    regs_per_multiprocessor=65536,
+    shared_memory_per_block=48 << 10,
+    shared_memory_per_block_optin=SHARED_MEMORY,
+    shared_memory_per_multiprocessor=164 << 10,
+)
+
+
+def on_host(tensor: torch.Tensor) -> bool:
+    """A tensor of unknown origin counts as on the GPU, which can fail no right solution."""
+    with torch._C.DisableTorchFunction():
+        return tensor.layout == torch.strided and getattr(tensor.untyped_storage(), "_host", False)
+
+
+class Devices(TorchFunctionMode):
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = getattr(func, "__name__", ""), dict(kwargs or {})
+        if name == "__get__":
+            name = getattr(func.__self__, "__name__", "")
+        if name in ("is_cuda", "is_cpu", "device", "get_device") and torch.is_tensor(args[0]):
+            host = on_host(args[0])
+            answers = {"is_cuda": not host, "is_cpu": host, "get_device": -1 if host else 0}
+            return answers.get(name, torch.device("cpu") if host else CUDA)
+        if name == "pin_memory":
+            return args[0]
+        if name in ("cuda", "cpu"):
+            func, args, kwargs, name = torch.Tensor.to, (args[0], name), {}, "to"
+        kwargs.pop("pin_memory", None)
+
+        given = list(tensors_in(args))
+        device = kwargs.get("device")
+        if name == "to" and len(args) > 1 and isinstance(args[1], str | int | torch.device):
+            device, args = args[1], (args[0], "cpu", *args[2:])
+        elif name in ("to", "type_as") and len(given) == 2:
+            device = "cpu" if on_host(given[1]) else CUDA
+        elif device is not None or func in default_device._device_constructors():
+            if device is None and not given:
+                device = default_device.CURRENT_DEVICE or "cpu"
+            kwargs["device"] = "meta" if str(device) == "meta" else "cpu"
+        result = func(*args, **kwargs)
+
+        host = bool(given) and all(map(on_host, given))
+        if device is not None:
+            host = str(device).startswith("cpu")
+            if given and result is given[0] and on_host(result) != host:
+                result = result.clone()
+        if host:
+            for tensor in tensors_in(result):
+                if tensor.layout == torch.strided:
+                    tensor.untyped_storage()._host = True  # type: ignore[attr-defined]
+        return result
+
+
+class Event:
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self._time = 0.0
+
+    def record(self, stream: Any = None) -> None:
+        self._time = time.perf_counter()
+
+    def elapsed_time(self, end: "Event") -> float:
+        return max(1e-3, (end._time - self._time) * 1000)
+
+    def query(self) -> bool:
+        return True
+
+    def synchronize(self, stream: Any = None) -> None:
+        """Launches finish before they return, so there is never anything to wait for."""
+
+    wait = synchronize
+
+
+class Stream:
+    _numbers = itertools.count()
+    _local = threading.local()
+    device = CUDA
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        self.cuda_stream = next(self._numbers)
+
+    def __enter__(self) -> "Stream":
+        self._outer, self._local.current = current_stream(), self
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._local.current = self._outer
+
+    def record_event(self, event: Event | None = None) -> Event:
+        return event or Event()
+
+    query = Event.query
+    synchronize = wait_event = wait_stream = Event.synchronize
+
+
+_DEFAULT_STREAM = Stream()
+
+
+def current_stream(device: Any = None) -> Stream:
+    return getattr(Stream._local, "current", _DEFAULT_STREAM)
+
+
+class _Generator(torch.Generator):
+    def __new__(cls, device: Any = None) -> "_Generator":
+        return super().__new__(cls)
+
+
+@contextlib.contextmanager
+def _no_context(*args: Any, **kwargs: Any) -> Iterator[None]:
+    yield
+
+
+def install() -> None:
+    constants: dict[str, Any] = {
+        "is_available": True,
+        "is_bf16_supported": True,
+        "is_current_stream_capturing": False,
+        "device_count": 1,
+        "current_device": 0,
+        "get_device_name": A100.name,
+        "get_device_capability": (A100.major, A100.minor),
+        "get_device_properties": A100,
+        "mem_get_info": (A100.total_memory, A100.total_memory),
+        "default_stream": _DEFAULT_STREAM,
+        **dict.fromkeys(["memory_allocated", "max_memory_allocated", "memory_reserved"], 0),
+        **dict.fromkeys(["init", "set_device", "synchronize", "empty_cache", "_sleep"]),
+        **dict.fromkeys(["reset_peak_memory_stats", "manual_seed", "manual_seed_all"]),
+    }
+    for name, value in constants.items():
+        setattr(torch.cuda, name, lambda *args, value=value, **kwargs: value)
+    replacements: list[tuple[Any, str, Any]] = [
+        (torch, "Generator", _Generator),
+        (torch.cuda, "Event", Event),
+        (torch.cuda, "Stream", Stream),
+        (torch.cuda, "stream", lambda stream: stream or _no_context()),
+        (torch.cuda, "current_stream", current_stream),
+        (torch.cuda, "device", _no_context),
+        (torch.cuda, "device_of", _no_context),
+        (torch.cuda.nvtx, "range", _no_context),
+        (torch.cuda.nvtx, "range_push", lambda message: 0),
+        (torch.cuda.nvtx, "range_pop", lambda: 0),
+        (torch.Tensor, "record_stream", lambda tensor, stream: None),
+        (torch.accelerator, "synchronize", lambda device=None: torch.cuda.synchronize()),
+    ]
+    for owner, name, value in replacements:
+        setattr(owner, name, value)
+    # A mode holds for one thread, and is off while autograd runs: turn it on again in both.
+    _under_devices(threading.Thread, "_bootstrap_inner")
+    _under_devices(torch.autograd.function.BackwardCFunction, "apply")
+
+
+def _under_devices(owner: type, name: str) -> None:
+    method = getattr(owner, name)
+
+    def wrapper(*args: Any) -> Any:
+        with Devices():
+            return method(*args)
+
+    setattr(owner, name, wrapper)

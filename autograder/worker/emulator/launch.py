@@ -1,0 +1,129 @@
+"""Run a launch in the interpreter, one program after another."""
+
+import dataclasses
+import itertools
+import math
+import operator
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+import torch
+import triton.language as tl
+from triton.runtime import interpreter
+
+from autograder.protocol import Job
+from autograder.worker import hooks
+from autograder.worker.emulator import compiler, devices, language
+from autograder.worker.emulator.memory import Memory
+from autograder.worker.emulator.traffic import SeenEnough
+from autograder.worker.exceptions import explain
+from autograder.worker.journal import Fault, Journal
+
+_LARGEST_GRID = (2**31 - 1, 65535, 65535)
+_PROBED_PROGRAMS = 2
+
+
+class Emulator:
+    devices = devices.Devices
+
+    def __init__(
+        self,
+        journal: Journal,
+        job: Job,
+        input_name: Callable[[torch.Tensor], str],
+        on_program_end: Callable[[], None],
+    ) -> None:
+        self.probing = False
+        self._journal = journal
+        self._job = job
+        self._input_name = input_name
+        self._on_program_end = on_program_end
+        self._builder: Memory = interpreter.interpreter_builder
+
+    def install(self, observer: hooks.Observer) -> None:
+        """Take over torch.cuda and Triton's runtime, for the rest of this process."""
+        self._builder.__class__ = Memory  # Triton's language holds on to this one instance
+        self._builder.configure(self._journal, self._job)
+        compiler.Kernel.interpret = self._launch
+        compiler.Kernel.lenient = self._job.debug
+        devices.install()
+        compiler.install()
+        hooks.install(observer, compiler.Kernel)
+
+    def _launch(self, source: Any, grid: tuple[int, ...], args: tuple[Any, ...]) -> None:
+        grid = tuple(map(operator.index, grid))
+        for axis, (size, limit) in enumerate(zip(grid, _LARGEST_GRID, strict=True)):
+            if size > limit:
+                message = f"Axis {axis} of the grid has {size:,} programs; CUDA allows {limit:,}."
+                raise self._journal.stop("resources", message)
+        if len(args) != len(source.signature):
+            raise TypeError(f"the kernel takes {len(source.signature)} arguments, not {len(args)}")
+        builder = self._builder
+        builder.probing = self.probing
+        builder.begin_launch()
+        builder.set_grid_dim(*grid)
+        with language.interpreted():
+            values = [
+                self._argument(name, kind, value)
+                for (name, kind), value in zip(source.signature.items(), args, strict=True)
+            ]
+            try:
+                self._run(language.as_python(source.fn), values, grid)
+                whole = True
+            except SeenEnough:
+                whole = False
+        if self.probing and builder.programs:
+            scale = math.prod(grid) / len(builder.programs)
+            self._journal.launches[-1] = dataclasses.replace(
+                self._journal.launches[-1],
+                longest_side=builder.meter.longest_side,
+                longest_run=builder.meter.longest_run,
+                largest_tile=builder.largest_tile,
+                traffic=builder.meter.traffic(scale) if whole else (),
+            )
+
+    def _run(self, program: Callable[..., Any], args: list[Any], grid: tuple[int, ...]) -> None:
+        # Axis 0 varies fastest, as on a GPU, and lazily, since a grid can be huge.
+        indices = (
+            (x, y, z) for z in range(grid[2]) for y in range(grid[1]) for x in range(grid[0])
+        )
+        watching = np.errstate(all="call", under="ignore", call=self._builder.on_float_error)
+        with watching, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for index in itertools.islice(indices, _PROBED_PROGRAMS if self.probing else None):
+                self._builder.begin_program(index)
+                try:
+                    program(*args)
+                except Exception as error:
+                    raise self._blame(error) from None
+                self._on_program_end()
+
+    def _blame(self, error: Exception) -> Exception:
+        """The kernel has compiled, so any other failure is the interpreter's, not the student's."""
+        if isinstance(error, Fault | MemoryError) or self._job.debug:
+            return error
+        finding = explain(error, self._journal)
+        message = f"This compiles, but the interpreter cannot run it ({finding.message[:200]})."
+        self._journal.fail(dataclasses.replace(finding, kind="needs_gpu", message=message))
+        return Fault(message)
+
+    def _argument(self, name: str, kind: Any, value: Any) -> Any:
+        """`kind` is the type that the compiler gave the argument."""
+        if isinstance(kind, tuple):
+            items = [self._argument(name, *pair) for pair in zip(kind, value, strict=True)]
+            return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+        if kind == "constexpr":
+            return value.value if isinstance(value, tl.constexpr) else value
+        if kind.startswith("tensordesc"):
+            element = kind.partition("<")[2].partition("[")[0]
+            return language.descriptor(self._argument(name, f"*{element}", value.base), value)
+        tensor = hooks.tensor_behind(value)
+        if isinstance(tensor, torch.Tensor):
+            if devices.on_host(tensor):
+                raise self._journal.stop("device", f"The kernel's argument {name} is on the CPU.")
+            known_as = self._input_name(tensor)
+            label = known_as or name.removesuffix("_ptr")
+            value = self._builder.pointer_to(tensor, label, is_input=bool(known_as))
+        return language.scalar(value, tl.str_to_ty(kind, None))

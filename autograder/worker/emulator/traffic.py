@@ -1,0 +1,54 @@
+"""What a probed launch moves: tile sizes, and the 32-byte sectors that each line touches."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from autograder.protocol import Traffic
+
+SECTOR = 32
+_ACCESSES = 1500  # enough for a whole program of any sensible kernel
+
+
+class SeenEnough(BaseException):
+    pass
+
+
+@dataclass
+class Meter:
+    accesses: int = 0
+    longest_side: int = 0
+    longest_run: int = 0
+    _bytes: dict[tuple[str, int, str], list[int]] = field(
+        default_factory=lambda: defaultdict(lambda: [0, 0])
+    )
+
+    def count(
+        self,
+        place: tuple[str, int],
+        verb: str,
+        shape: tuple[int, ...],
+        addresses: np.ndarray,
+        width: int,
+    ) -> None:
+        self.accesses += 1
+        if self.accesses > _ACCESSES:
+            raise SeenEnough
+        if not len(addresses):
+            return
+        ordered = np.sort(addresses)
+        distinct = ordered[np.r_[True, ordered[1:] != ordered[:-1]]]
+        totals = self._bytes[(*place, verb)]
+        totals[0] += len(distinct) * width
+        totals[1] += (1 + int(np.count_nonzero(np.diff(distinct // SECTOR)))) * SECTOR
+        if verb == "reads":
+            gaps = np.flatnonzero(np.r_[True, np.diff(distinct) != width, True])
+            self.longest_run = max(self.longest_run, int(np.diff(gaps).max()))
+            self.longest_side = max(self.longest_side, *shape)
+
+    def traffic(self, scale: float) -> tuple[Traffic, ...]:
+        return tuple(
+            Traffic(*key, useful * scale, moved * scale)
+            for key, (useful, moved) in self._bytes.items()
+        )

@@ -1,0 +1,137 @@
+"""Where the worker takes hold of Triton's runtime: compiling, autotuning and launching."""
+
+import ast
+import contextlib
+import functools
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import torch
+import triton
+from triton.compiler import CompiledKernel
+from triton.runtime.autotuner import Autotuner
+from triton.runtime.jit import JITFunction
+
+from autograder.worker.exceptions import StubKernel, body_of
+from autograder.worker.journal import unobserved
+
+
+@dataclass(frozen=True)
+class KernelCall:
+    function: JITFunction
+    grid: tuple[int, ...]
+    stream: int
+    args: tuple[Any, ...]
+
+    def values(self) -> Iterator[Any]:
+        pending = list(self.args)
+        while pending:
+            value = pending.pop()
+            if isinstance(value, tuple):
+                pending.extend(value)
+            else:
+                yield tensor_behind(value)
+
+
+class Observer(Protocol):
+    tunes_for_speed: bool
+
+    def compiling(self) -> AbstractContextManager[None]: ...
+
+    def launching(self, call: KernelCall) -> AbstractContextManager[None]: ...
+
+    def autotuning(self) -> None: ...
+
+
+def tensor_behind(value: Any) -> Any:
+    """Tensor descriptors and `triton.reinterpret` wrap a tensor."""
+    base = None if isinstance(value, torch.Tensor) else getattr(value, "base", None)
+    return base if isinstance(base, torch.Tensor) else value
+
+
+def install(observer: Observer, kernel_class: Any = CompiledKernel) -> None:
+    """Report to `observer` from now on. `kernel_class` is what `triton.compiler.compile` makes."""
+    triton.knobs.runtime.interpret = False  # whatever TRITON_INTERPRET the student's file sets
+    triton.compiler.compile = _within(observer.compiling, triton.compiler.compile)
+    _watch_launches(observer, kernel_class)
+    _watch_autotuning(observer)
+    run = _within(unobserved, JITFunction.run)
+
+    def run_unless_stub(function: JITFunction, *args: Any, **kwargs: Any) -> Any:
+        if _is_stub(function.fn):
+            raise StubKernel(function.__name__)
+        return run(function, *args, **kwargs)
+
+    JITFunction.run = run_unless_stub
+
+
+def _within(context: Callable[[], Any], function: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(function)
+    def wrapper(*args: Any, **kwargs: Any) -> Any:
+        with context():
+            return function(*args, **kwargs)
+
+    return wrapper
+
+
+@functools.cache
+def is_empty(function: Callable[..., Any]) -> bool:
+    return body_of(function) == []
+
+
+@functools.cache
+def _is_stub(function: Callable[..., Any]) -> bool:
+    return any(
+        isinstance(statement, ast.Raise) and "NotImplementedError" in ast.unparse(statement)
+        for statement in body_of(function) or ()
+    )
+
+
+def _watch_launches(observer: Observer, kernel_class: Any) -> None:
+    """Every launch ends in the compiled kernel's `run`, also one that bypasses JITFunction."""
+    launcher_of = kernel_class.run.fget
+
+    def watched_launcher(kernel: Any) -> Callable[..., None]:
+        with observer.compiling() if kernel.module is None else contextlib.nullcontext():
+            launcher = launcher_of(kernel)  # the first use builds a C extension
+
+        def launch(*args: Any) -> None:
+            call = KernelCall(kernel.src.fn, args[:3], args[3], args[9:])
+            with unobserved(), observer.launching(call):
+                launcher(*args)
+
+        return launch
+
+    kernel_class.run = property(watched_launcher)
+
+
+def _watch_autotuning(observer: Observer) -> None:
+    """Unless speed is being judged, the first configuration that fits wins, on any machine.
+
+    It still gets one trial run, as under real tuning, which shows a missing `reset_to_zero`.
+    """
+    bench = Autotuner._bench
+
+    def run_once(kernel_call: Callable[[], None], quantiles: Any) -> list[float]:
+        kernel_call()
+        return [0.0] * 3
+
+    def first_that_fits(tuner: Any, *args: Any, **kwargs: Any) -> Any:
+        observer.autotuning()
+        if observer.tunes_for_speed:
+            with observer.compiling():
+                return bench(tuner, *args, **kwargs)
+        if getattr(tuner, "_settled", None) is tuner.nargs:  # a new dict for each launch
+            return [1.0] * 3
+        tuner.do_bench = run_once
+        try:
+            times = bench(tuner, *args, **kwargs)
+        finally:
+            del tuner.do_bench
+        if times[0] == 0:
+            tuner._settled = tuner.nargs
+        return times
+
+    Autotuner._bench = first_that_fits

@@ -1,0 +1,189 @@
+"""One task's entry point, loaded and called under observation."""
+
+import contextlib
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from autograder import stopwatch
+from autograder.protocol import Finding, Job, Launch, Reply
+from autograder.wire import copy_with_layout, map_tensors, tensors_in
+from autograder.worker import hooks
+from autograder.worker.conduct import Conduct
+from autograder.worker.emulator import Emulator
+from autograder.worker.emulator.devices import on_host
+from autograder.worker.exceptions import body_of, explain
+from autograder.worker.journal import Fault, Journal
+from autograder.worker.loader import Loader
+from autograder.worker.provenance import Provenance
+
+_PROBED_LAUNCHES = 32
+_clock = time.monotonic  # bound before any student code can replace it
+
+
+class _Enough(BaseException):
+    """A probe has seen all that it needs."""
+
+
+class Session:
+    def __init__(self, job: Job, notify: Callable[[str], None]) -> None:
+        self.job = job
+        self.journal = Journal(job.root)
+        self.tunes_for_speed = False
+        self.stopwatch: stopwatch.Stopwatch | None = None
+        self._notify = notify
+        self._loader = Loader(Path(job.root))
+        self._provenance = Provenance(self.journal, copies_allowed=job.copies)
+        self._emulator: Emulator | None = None
+        self._seen_launches: set[int] = set()
+        self._repeating = False
+        self._last_progress = 0.0
+        self._compile_depth = 0
+        self._lasting: list[Finding] = []  # faults that hold for every later call
+        self._function: Callable[..., Any] | None = None
+        if job.device == "cpu":
+            self._emulator = Emulator(self.journal, job, self._provenance.input_name, self._on_work)
+            self._emulator.install(self)
+        else:
+            hooks.install(self)
+        self._conduct = Conduct(self.journal)
+
+    def load(self) -> None:
+        """Import the student's file. A failure is kept, and fails every call."""
+        with self.guarded():
+            with self._on_device():
+                module = self._loader.load(self.job.file)
+            self.journal.clear()  # demos are not graded
+            self._lasting.clear()
+            function = getattr(module, self.job.function, None)
+            if not callable(function):
+                message = f"{self.job.file} does not define the function {self.job.function}."
+                self.journal.fail(Finding("missing", message))
+            elif body_of(function) == []:
+                self.journal.fail(Finding("not_started", "Not started."))
+            else:
+                self._function = function
+        if self._function is None:
+            self._lasting = list(self.journal.faults.values())[-1:]
+
+    def call(self, names: Sequence[str], args: Sequence[Any]) -> tuple[Reply, Any]:
+        result = None
+        with self.guarded():
+            if self.job.device == "cuda":
+                args = map_tensors(lambda tensor: copy_with_layout(tensor, "cuda"), args)
+            result = map_tensors(_snapshot, self.watched(names, args))
+        return self.journal.reply(), None if self.journal.faults else result
+
+    def probe(self, names: Sequence[str], args: Sequence[Any]) -> Reply:
+        """Run only the first programs of each launch, to learn how the work is tiled.
+
+        The result is garbage, so of what goes wrong after a launch only the card's limits count.
+        """
+        assert self._emulator is not None
+        self._emulator.probing, result = True, None
+        watching = self._provenance.watching(_named(names, args), thorough=False)
+        with self.guarded(), contextlib.suppress(_Enough), watching:
+            result = self.unwatched(args)
+        if self.journal.launches:
+            for kind in set(self.journal.faults) - {"compile", "resources", "autotune", "tf32"}:
+                del self.journal.faults[kind]
+        return self.journal.reply(result_bytes=sum(t.nbytes for t in tensors_in(result)))
+
+    def watched(self, names: Sequence[str], args: Sequence[Any]) -> Any:
+        with self._provenance.watching(_named(names, args), thorough=True):
+            result = self.unwatched(args)
+        if self._emulator is None:
+            torch.cuda.synchronize()
+        self._provenance.check(result)
+        on_cpu = on_host if self._emulator else lambda tensor: not tensor.is_cuda
+        if any(map(on_cpu, tensors_in(result))):
+            self.journal.fail(Finding("device", "The result is on the CPU, not on the GPU."))
+        return result
+
+    def unwatched(self, args: Sequence[Any]) -> Any:
+        """Call the function, noting its launches but not torch's operators, which takes time."""
+        if self._function is None:
+            raise Fault
+        self._conduct.begin()
+        with self._on_device():
+            return self._function(*args)
+
+    @contextlib.contextmanager
+    def guarded(self) -> Iterator[None]:
+        """A fresh journal, in which whatever the block raises becomes a fault."""
+        self.journal.clear()
+        self._seen_launches.clear()
+        try:
+            yield
+        except Fault:
+            pass
+        except BaseException as error:
+            if self.job.debug and type(error).__name__ in ("BdbQuit", "KeyboardInterrupt"):
+                raise KeyboardInterrupt from None
+            self.journal.fail(explain(error, self.journal))
+        for finding in self._lasting:
+            self.journal.fail(finding)
+        self._conduct.check()
+
+    @contextlib.contextmanager
+    def compiling(self) -> Iterator[None]:
+        """The judge stops the task's clock meanwhile."""
+        self._compile_depth += 1
+        if self._compile_depth == 1:
+            self._notify("compiling")
+        try:
+            yield
+        finally:
+            self._compile_depth -= 1
+            if not self._compile_depth:
+                self._notify("compiled")
+
+    def autotuning(self) -> None:
+        if not self.job.autotune and not self._lasting:
+            message = "triton.autotune chooses among several configurations."
+            self._lasting.append(self.journal.finding("autotune", message))
+
+    @contextlib.contextmanager
+    def launching(self, call: hooks.KernelCall) -> Iterator[None]:
+        self._loader.on_kernel_work()
+        probing = self._emulator is not None and self._emulator.probing
+        if probing and len(self.journal.launches) >= _PROBED_LAUNCHES:
+            raise _Enough
+        self.journal.launches.append(Launch(call.function.__name__, math.prod(call.grid)))
+        self._conduct.on_launch(call.stream)
+        if self.stopwatch and not self._provenance.active:
+            self.stopwatch.include_current_stream()
+            yield
+            return
+        if hooks.is_empty(call.function.fn):
+            self.journal.clue("not_started", "Not started.")
+        values = list(call.values())
+        tensors = [value for value in values if isinstance(value, torch.Tensor)]
+        # A host loop that repeats one launch for ever finishes programs, but makes no progress.
+        key = hash(str([v.storage_offset() if torch.is_tensor(v) else v for v in values]))
+        self._repeating = key in self._seen_launches and len(self.journal.launches) > 20
+        self._seen_launches.add(key)
+        with self._provenance.launch(tensors, values):
+            yield
+
+    def _on_work(self) -> None:
+        """A program has finished."""
+        self._loader.on_kernel_work()
+        if not self._repeating and _clock() > self._last_progress + 0.1:
+            self._last_progress = _clock()
+            self._notify("progress")
+
+    def _on_device(self) -> contextlib.AbstractContextManager[Any]:
+        return self._emulator.devices() if self._emulator else contextlib.nullcontext()
+
+
+def _named(names: Sequence[str], args: Sequence[Any]) -> dict[str, Any]:
+    return dict(zip(names, args, strict=True))
+
+
+def _snapshot(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.detach().clone(memory_format=torch.contiguous_format)

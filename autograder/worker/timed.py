@@ -1,0 +1,56 @@
+"""The worker's half of a timing. The judge drives it round by round, and times torch itself."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+
+from autograder import stopwatch
+from autograder.protocol import Reply
+from autograder.worker.session import Session
+
+
+class TimedCalls:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._args: list[Any] = []
+        self._result: Any = None
+
+    def prepare(self, names: Sequence[str], inputs: Sequence[Any], seed: int) -> Reply:
+        """Allocate the inputs, let the function compile and tune, then watch one call of it."""
+        session = self._session
+        with session.guarded():
+            self.release()
+            session.tunes_for_speed = True
+            session.stopwatch = session.stopwatch or stopwatch.Stopwatch()
+            self._args = stopwatch.allocate(inputs)
+            stopwatch.refill(self._args, seed + 1)
+            session.unwatched(self._args)
+            session.journal.launches.clear()
+            stopwatch.refill(self._args, seed)
+            self._result = session.watched(names, self._args)
+        return session.journal.reply()
+
+    def round(self, seed: int, calls: int) -> Reply:
+        """Time `calls` calls in a row, on fresh values."""
+        session, microseconds = self._session, 0.0
+
+        def run() -> Any:
+            for _ in range(calls - 1):
+                session.unwatched(self._args)
+            return session.unwatched(self._args)
+
+        with session.guarded():
+            assert session.stopwatch is not None
+            self._result = None
+            stopwatch.refill(self._args, seed)
+            microseconds, self._result = session.stopwatch.time(run)
+        return session.journal.reply(microseconds)
+
+    def result(self) -> Any:
+        """Of the last round. The judge asks only afterwards, so every round must be right."""
+        return self._result
+
+    def release(self) -> None:
+        self._args, self._result = [], None
+        torch.cuda.empty_cache()
