@@ -1,0 +1,43 @@
+# Every target sets up .venv on first use, unless an environment is active.
+PYTHON ?= python3
+RUN = $(PYTHON) scripts/environment.py
+CHOICE = $(HW) $(addprefix --task ,$(TASK)) $(ARGS)
+
+.PHONY: help setup test debug bench submit doctor
+
+help:
+	@grep -E '^[a-z]+:.*## ' Makefile | sed -E 's/^([a-z]+):.*## /make \1\t/' | expand -t 14
+
+setup: ## Install the course's packages now, rather than on first use
+	@$(RUN) -c pass
+
+test: ## Run the public tests: [HW=hw1] [TASK=task07]
+	@$(RUN) -m autograder test $(CHOICE)
+
+debug: ## Run one task with print and breakpoint(): [HW=hw1] TASK=task07
+	@$(RUN) -m autograder debug $(CHOICE)
+
+bench: ## Time your kernels against torch, on a GPU: [HW=hw2] [TASK=max_pool_forward]
+	@$(RUN) -m autograder bench $(CHOICE)
+
+submit: ## Pack and check what you hand in: [HW=hw1]
+	@$(RUN) -m autograder submit $(HW) $(ARGS)
+
+doctor: ## Check this machine
+	@$(RUN) -m autograder doctor
+
+# Instructors only: a release leaves out everything from this line on.
+.PHONY: demo check audit
+
+demo: ## Grade sample work and show the results
+	@$(RUN) -m scripts.demo
+
+check: ## The project's own lint, types and tests
+	@$(RUN) --dev -m ruff check .
+	@$(RUN) --dev -m ruff format --check .
+	@$(RUN) --dev -m mypy
+	@$(RUN) --dev -m autograder stubs --check
+	@$(RUN) --dev -m pytest -n 2 $(ARGS)
+
+audit: ## Try every mutant and known kernel against the tests: [HW=hw1] [TASK=task07]
+	@$(RUN) -m autograder audit $(CHOICE)

@@ -1,0 +1,1 @@
+"""Programs that the Makefile runs. None is part of the package."""

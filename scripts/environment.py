@@ -1,0 +1,87 @@
+"""Run Python with the course's packages: `environment.py [--dev] ARGUMENTS`.
+
+An active environment is used as it is. Otherwise .venv is, and is set up when the pins change.
+This file must run on a bare Python, and explain itself on an old one.
+"""
+
+import hashlib
+import importlib.util
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+VENV = ROOT / ".venv"
+# Import names, with the package that has each. The rest are named by the command that needs them.
+NEEDED = {
+    "torch": "torch",
+    "triton": "triton",
+    "numpy": "numpy",
+    "psutil": "psutil",
+    "pytest": "pytest",
+    "pytest_jsonreport": "pytest-json-report",
+    "rich": "rich",
+    "typer": "typer",
+}
+NEEDED_BY_CHECK = {"ruff": "ruff", "mypy": "mypy", "xdist": "pytest-xdist", "build": "build"}
+
+
+def main(arguments: "list[str]") -> None:
+    dev = arguments[0] == "--dev"
+    if sys.platform != "linux":
+        sys.exit("Triton runs on Linux only. Use the dev container: see docs/setup.md.")
+    if sys.version_info < (3, 10):  # noqa: UP036
+        sys.exit("The course needs Python 3.10 or later. Try: make PYTHON=python3.11 ...")
+    python = active_python(dev) or own_python(dev)
+    os.execv(python, [python, *arguments[dev:]])
+
+
+def active_python(dev: bool) -> "str | None":
+    """Conda's base does not count: many shells activate it unasked."""
+    in_conda = os.environ.get("CONDA_DEFAULT_ENV", "base") != "base"
+    if Path(sys.prefix).resolve() == VENV or not (in_conda or sys.prefix != sys.base_prefix):
+        return None
+    needed = {**NEEDED, **(NEEDED_BY_CHECK if dev else {})}
+    if sys.version_info < (3, 11):
+        needed["tomli"] = "tomli"
+    missing = [package for name, package in needed.items() if not importlib.util.find_spec(name)]
+    if missing:
+        sys.exit(
+            f"The active environment ({sys.prefix}) lacks: {' '.join(missing)}\n"
+            "Install them with `pip install -c constraints.txt`, or deactivate it to get a .venv."
+        )
+    return sys.executable
+
+
+def own_python(dev: bool) -> str:
+    python = str(VENV / "bin" / "python")
+    pins = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
+    digest = hashlib.sha256(pins).hexdigest()[:16]
+    plain, full = VENV / f"ready-{digest}", VENV / f"ready-{digest}-dev"
+    if os.path.exists(python) and (full.exists() or (plain.exists() and not dev)):
+        return python
+    if "SLURM_JOB_ID" in os.environ:
+        sys.exit(
+            "Nothing is installed inside a Slurm job. Run `make setup` on the login node first."
+        )
+    print("Setting up .venv. This happens once, and can take some minutes.", flush=True)
+    if not (VENV / "bin" / "pip").exists() or not os.path.exists(python):
+        run(
+            [sys.executable, "-m", "venv", "--clear", str(VENV)], "On Ubuntu, install python3-venv."
+        )
+    target = f"{ROOT}[dev]" if dev else str(ROOT)
+    install = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    run([*install, "-c", str(ROOT / "constraints.txt"), "-e", target], "Run make again to retry.")
+    (full if dev else plain).touch()
+    return python
+
+
+def run(command: "list[str]", remedy: str) -> None:
+    done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
+    if done.returncode:
+        sys.exit(f"{done.stdout.decode(errors='replace')}\nSetting up .venv failed. {remedy}")
+
+
+if __name__ == "__main__":
+    main(sys.argv[1:])

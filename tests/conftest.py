@@ -1,0 +1,58 @@
+"""Fixtures for the project's own tests. They grade for real: one warm grader serves them all."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+
+from autograder.course import load_course
+from autograder.grading import Grader, Options
+from autograder.intake.submission import open_submission
+
+ROOT = Path(__file__).resolve().parent.parent
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("gpu") and not torch.cuda.is_available():
+        pytest.skip("needs an NVIDIA GPU")
+
+
+@pytest.fixture(scope="session")
+def course():
+    return load_course(ROOT)
+
+
+@pytest.fixture(scope="session")
+def grader(course):
+    """On the GPU too, where there is one."""
+    with Grader(course, Options(unconfined=True)) as warm:
+        yield warm
+
+
+@pytest.fixture
+def grade_files(grader, course, tmp_path):
+    """Grade one task of a submission made of these files, and return the task's result."""
+
+    def grade(hw, task, files):
+        folder = tmp_path / f"submission{len(list(tmp_path.iterdir()))}"
+        for name, content in files.items():
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (folder / name).write_bytes(content.encode() if isinstance(content, str) else content)
+        with open_submission(folder) as submission:
+            return grader.grade(course.assignment(hw), submission, [task]).tasks[-1]
+
+    return grade
+
+
+@pytest.fixture
+def autograder():
+    """Run the command line in a process of its own."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, "-m", "autograder", *map(str, arguments)]
+        options = {"cwd": ROOT, "capture_output": True, "text": True, "timeout": 600, **options}
+        return subprocess.run(command, check=False, **options)
+
+    return run
