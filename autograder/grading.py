@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     from autograder.judge.runner import Runner
 
 DEFAULT_TIMEOUT = 60.0
-DEFAULT_SECRET = "no secret"
+PUBLIC_SEED, DEFAULT_SECRET = "public", "no secret"
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,9 @@ class Grader:
         if sys.platform != "linux":
             raise GraderError("Triton runs on Linux only. Use the dev container: docs/setup.md.")
         self.course, self.options = course, options
-        self.secret = course.secret
+        self.first_failure_only = False  # for an audit, which needs no more of a mutant
+        self._secret = course.secret
+        self._salt = ""
         self._parent = WarmParent(for_gpu=options.device != "cpu" and _may_have_gpu())
         try:
             # These import torch, which takes seconds: the warm parent is doing the same by now.
@@ -67,6 +69,10 @@ class Grader:
     def __exit__(self, *error: object) -> None:
         self.workshop.close()
         self._parent.close()
+
+    def reseed(self, number: int) -> None:
+        """Draw other inputs from now on, as another term would; 0 restores the course's own."""
+        self._salt = f" {number}" if number else ""
 
     def grade(
         self,
@@ -91,7 +97,7 @@ class Grader:
     ) -> TaskResult:
         """`earlier` has the results of the tasks that this one requires."""
         result = TaskResult(
-            task.id, task.title, task.points, (), task.optional, bool(task.rubric), task.speed
+            task.id, task.title, task.points, (), task.optional, bool(task.rubric), task.speed, task.family
         )
         if task.rubric:
             return replace(result, checks=(_by_hand(task, submission),))
@@ -117,7 +123,7 @@ class Grader:
     ) -> Grade:
         public_only = self.options.public_only or not assignment.hidden_tests.is_dir()
         notes = list(submission.notes)
-        if not public_only and self.secret is None:
+        if not public_only and self._secret is None:
             notes.append("The course has no secret seed yet, so hidden tests used the default one.")
         return Grade(
             assignment=assignment.name,
@@ -156,7 +162,9 @@ class Grader:
             runner,
             task_ids=[other.id for other in assignment.tasks],
             hidden_tests=assignment.hidden_tests,
-            secret=self.secret or DEFAULT_SECRET,
+            public_seed=PUBLIC_SEED + self._salt,
+            hidden_seed=(self._secret or DEFAULT_SECRET) + self._salt,
+            first_failure_only=self.first_failure_only,
             command=f"make test HW={assignment.name} TASK={task.id}",
         )
         try:

@@ -53,6 +53,7 @@ class TaskResult:
     optional: bool = False
     by_hand: bool = False
     speed: Ramp | None = None
+    family: str = ""
     notes: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()
 

@@ -55,6 +55,7 @@ class Task:
     copies: bool = True
     rubric: tuple[RubricRow, ...] = ()
     max_pages: int = 0
+    family: str = ""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w+", self.id):

@@ -1,1 +1,91 @@
-COMMANDS = ()
+"""audit: grade kernels whose right verdict is known."""
+
+import concurrent.futures
+import functools
+import multiprocessing
+import os
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from autograder import score
+from autograder.audit import trials
+from autograder.audit.trials import Trial, Verdict
+from autograder.cli import options as opt
+from autograder.course import Assignment, Course, load_course
+from autograder.grading import DEFAULT_TIMEOUT, Grader, Options
+from autograder.render import words
+
+_MOST_PROCESSES = 14
+
+
+def audit(
+    hw: opt.HwOrCurrent = None,
+    task: opt.Tasks = None,
+    seeds: Annotated[int, typer.Option(min=1, help="Try each right kernel on this many.")] = 1,
+    device: opt.DeviceOption = opt.Device.auto,
+    timeout: opt.Timeout = DEFAULT_TIMEOUT,
+    course: opt.CourseDir = None,
+) -> None:
+    """Grade mutants of the solutions, and the known right, wrong and slow kernels.
+
+    Exits with 1 if a wrong kernel earns full marks or a right one loses a point.
+
+    Example: autograder audit hw2 --seeds 3
+    """
+    found = load_course(course)
+    assignment = found.assignment(hw)
+    planned = list(trials.plan(assignment, task or (), seeds))
+    options = Options(device.value, timeout, unconfined=True)
+    processes = min(_MOST_PROCESSES, len(os.sched_getaffinity(0)), len(planned) // 4 + 1)
+    verdicts = []
+    context = multiprocessing.get_context("spawn")
+    with concurrent.futures.ProcessPoolExecutor(processes, context) as pool:
+        for verdict in pool.map(functools.partial(_run, found, options, assignment), planned):
+            _show(verdict)
+            verdicts.append(verdict)
+    _summarise(verdicts)
+    raise typer.Exit(int(any(verdict.problem for verdict in verdicts)))
+
+
+_graders: list[Grader] = []  # one for each process, which ends with it
+
+
+def _run(course: Course, options: Options, assignment: Assignment, trial: Trial) -> Verdict:
+    if not _graders:
+        _graders.append(Grader(course, options))
+    return trials.run(_graders[0], assignment, trial)
+
+
+def _show(verdict: Verdict) -> None:
+    trial, result = verdict.trial, verdict.result
+    if not verdict.problem and (trial.role in ("mutant", "equivalent") or trial.seed):
+        return
+    points = words.points(score.task_score(result))
+    cause = f"  [{verdict.kind}]" if verdict.kind else ""
+    if verdict.kind and trial.kind not in ("", verdict.kind):
+        cause = f"  [{verdict.kind}, for {trial.kind}]"
+    name = f"{trial.name}, seed {trial.seed}" if trial.seed else trial.name
+    print(f"{verdict.problem or 'ok':10}{trial.task}  {trial.role}  {points}  {name}{cause}")
+    details = [words.timing_table(c.timings, result.speed) for c in result.checks if c.timings]
+    if verdict.problem:
+        details += [check.staff_message or check.message for check in words.explained(result)[:1]]
+    for line in "\n".join(details).splitlines():
+        print(f"{'':12}{line}")
+    print(end="", flush=True)
+
+
+def _summarise(verdicts: Sequence[Verdict]) -> None:
+    def tally(*roles: str) -> str:
+        chosen = [verdict for verdict in verdicts if verdict.trial.role in roles]
+        return f"{sum(not verdict.problem for verdict in chosen)} of {len(chosen)}"
+
+    labelled = [verdict for verdict in verdicts if verdict.trial.kind]
+    named = sum(verdict.kind == verdict.trial.kind for verdict in labelled)
+    print(f"\nRight kernels that pass: {tally('right', 'slow')}")
+    print(f"Wrong kernels caught: {tally('wrong')}; the bug is named for {named} of {len(labelled)}")
+    print(f"Mutants caught: {tally('mutant')}; equivalent ones that pass: {tally('equivalent')}")
+
+
+COMMANDS = (audit,)

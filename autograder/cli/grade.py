@@ -87,7 +87,7 @@ def grade_and_show(
 ) -> record.Grade:
     assignment.select(tasks)  # refuse a wrong id before the slow start
     out = terminal.console()
-    show = partial(terminal.show_task, out, with_advice=bool(tasks))
+    show = partial(terminal.show_task, out, chosen=bool(tasks))
     with open_submission(origin) as submission, Grader(course, options) as grader:
         result = grader.grade(assignment, submission, tasks, show)
     terminal.show_summary(out, result)

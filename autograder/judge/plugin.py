@@ -20,7 +20,6 @@ from autograder.protocol import Device, Finding
 from autograder.record import Status, Timing
 from autograder.schema import suggest
 
-PUBLIC_SEED = "public"
 
 
 @dataclass(frozen=True)
@@ -57,7 +56,9 @@ class Judge:
     runner: Runner
     task_ids: Sequence[str]  # all of the assignment's
     hidden_tests: Path
-    secret: str
+    public_seed: str
+    hidden_seed: str
+    first_failure_only: bool
     command: str  # runs this task's public tests
     groups: list[Group] = field(default_factory=list)
     plan: dict[str, Planned] = field(default_factory=dict)  # by pytest's node id
@@ -113,7 +114,7 @@ class Judge:
         plan = self.plan[request.node.nodeid]
         if plan.group in self._failed:
             pytest.skip("another case of this test has failed")
-        secret = self.secret if plan.group.hidden else PUBLIC_SEED
+        secret = self.hidden_seed if plan.group.hidden else self.public_seed
         digest = hashlib.sha256(f"{secret}/{plan.case}".encode()).digest()
         self._case = Case(self.runner, _device, int.from_bytes(digest[:7], "little"))
         torch.default_generator.manual_seed(self._case.seed)
@@ -151,7 +152,7 @@ class Judge:
         finding = feedback.diagnose(failure, case, "" if self._failed else group.suspect)
         kind, sources = KINDS[finding.kind], self.runner.sources
         if kind.status != "pending":
-            self._failed.add(group)
+            self._failed.update(self.groups if self.first_failure_only else [group])
         again = f"Run it again: {self.command}"
         full = feedback.compose(group.title, case.inputs, finding, sources, again)
         if not group.hidden:

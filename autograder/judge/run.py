@@ -54,6 +54,8 @@ def _checks(judge: Judge, tests: dict[str, Any]) -> tuple[Check, ...]:
         test, cases = tests.get(node, {}), outcomes[plan.group]
         if any(outcome.status in ("failed", "not_started") for outcome in cases.values()):
             continue
+        if judge.first_failure_only and test.get("outcome") == "skipped":
+            continue
         if "metadata" not in test or "call" not in test:
             stages = [test.get(stage, {}).get("longrepr", "") for stage in ("setup", "call")]
             raise GraderError(f"The test {node} did not reach a verdict.\n{''.join(stages)}")

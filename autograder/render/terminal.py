@@ -26,8 +26,11 @@ def console(stderr: bool = False) -> Console:
     return Console(markup=False, highlight=False, emoji=False, stderr=stderr)
 
 
-def show_task(out: Console, task: TaskResult, *, with_advice: bool = False) -> None:
+def show_task(out: Console, task: TaskResult, *, chosen: bool = False) -> None:
+    """A task that was `chosen` by name gets its speed advice too."""
     status = score.task_status(task)
+    if task.family and status == "not_started" and not chosen:
+        return  # there are dozens, and the table of families counts them
     mark, _, colour = _MARKS[status]
     heading = Table.grid(expand=True, padding=(0, 1))
     heading.add_column(ratio=1)
@@ -50,11 +53,34 @@ def show_task(out: Console, task: TaskResult, *, with_advice: bool = False) -> N
             _indented(out, words.timing_table(check.timings, task.speed))
     for note in task.notes:
         _indented(out, note, "dim")
-    if task.advice and (with_advice or task.speed):
+    if task.advice and (chosen or task.speed):
         _indented(out, "\n  ".join(("Speed advice, for no points:", *task.advice)), "dim")
 
 
 def show_summary(out: Console, grade: Grade) -> None:
+    by_family = len(grade.tasks) > 1 and all(task.family for task in grade.tasks)
+    out.print(_family_table(grade) if by_family else _task_table(grade))
+    for line in (words.conditions(grade), *grade.notes):
+        out.print(printable(line))
+
+
+def _family_table(grade: Grade) -> Table:
+    table = Table(box=box.SIMPLE_HEAD, show_footer=True, pad_edge=False)
+    table.add_column(grade.assignment, "Total")
+    table.add_column("Progress")
+    table.add_column("Points", words.points(score.total(grade)), justify="right")
+    table.add_column("Next")
+    for family in dict.fromkeys(task.family for task in grade.tasks):
+        tasks = [task for task in grade.tasks if task.family == family]
+        marks = [_MARKS[score.task_status(task)] for task in tasks]
+        progress = Text.assemble(*((mark, colour) for mark, _, colour in marks))
+        points = words.points(score.add(map(score.task_score, tasks)))
+        undone = (task.id for task in tasks if score.task_status(task) != "passed")
+        table.add_row(family, progress, points, next(undone, ""))
+    return table
+
+
+def _task_table(grade: Grade) -> Table:
     table = Table(box=box.SIMPLE_HEAD, show_footer=True, pad_edge=False)
     table.add_column(grade.assignment, "Total")
     table.add_column("Status")
@@ -65,9 +91,7 @@ def show_summary(out: Console, grade: Grade) -> None:
         passed = sum(check.status == "passed" for check in task.checks)
         tests = f"{passed} / {len(task.checks)}" if word in ("passed", "failed") else ""
         table.add_row(task.id, Text(word, colour), tests, _points(task))
-    out.print(table)
-    for line in (words.conditions(grade), *grade.notes):
-        out.print(printable(line))
+    return table
 
 
 def _points(task: TaskResult) -> str:

@@ -1,0 +1,1 @@
+"""Are the tests strong, and fair? Grade kernels whose right verdict is known."""

@@ -1,0 +1,83 @@
+"""What an audit grades, and what it makes of each grade."""
+
+import tempfile
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Literal
+
+from autograder import score
+from autograder.audit.mutants import mutate
+from autograder.audit.variants import Variant, load_variants, solution_files
+from autograder.course import Assignment
+from autograder.grading import Grader
+from autograder.intake.submission import Submission
+from autograder.record import TaskResult
+
+Role = Literal["right", "wrong", "mutant", "equivalent", "slow"]
+
+
+@dataclass(frozen=True)
+class Trial:
+    role: Role
+    task: str
+    name: str
+    files: dict[str, str]
+    kind: str = ""
+    seed: int = 0  # 0 stands for the course's own seeds
+
+
+@dataclass(frozen=True)
+class Verdict:
+    trial: Trial
+    result: TaskResult
+
+    @property
+    def kind(self) -> str:
+        """Of the failure that the student reads first."""
+        return next((check.kind for check in self.result.checks if check.status == "failed"), "")
+
+    @property
+    def problem(self) -> str:
+        failed = score.task_status(self.result) in ("failed", "not_started")
+        if self.trial.role in ("wrong", "mutant"):
+            return "" if failed else "SURVIVES"
+        undecided = any(c.kind != "needs_gpu" for c in self.result.checks if c.status == "pending")
+        return "FAILS" if failed else "UNDECIDED" if undecided and self.trial.role != "slow" else ""
+
+
+def plan(assignment: Assignment, task_ids: Sequence[str], seeds: int) -> Iterator[Trial]:
+    known, solutions = load_variants(assignment), solution_files(assignment)
+
+    def trials(role: Role, variants: Sequence[Variant], task: str) -> Iterator[Trial]:
+        for variant in variants:
+            if variant.task == task:
+                yield Trial(role, task, variant.name, variant.apply(assignment), variant.kind)
+
+    for task in assignment.select(task_ids):
+        if not task.entry:
+            continue
+        solution = Variant(task.id, "the solution")
+        if task.speed:
+            yield from trials("slow", [*known.slow, solution], task.id)
+        else:
+            for trial in trials("right", [solution, *known.right], task.id):
+                yield from (replace(trial, seed=seed) for seed in range(seeds))
+        yield from trials("wrong", known.wrong, task.id)
+        for mutant in mutate(solutions[task.file], task.file, task.id):
+            excused = any(
+                (excuse.task, excuse.change) == (task.id, mutant.change)
+                and (excuse.line in mutant.before or excuse.line in mutant.after)
+                for excuse in known.equivalent
+            )
+            name = f"{mutant.change}, {task.file}:{mutant.line}   {mutant.after}"
+            files = {**solutions, task.file: mutant.source}
+            yield Trial("equivalent" if excused else "mutant", task.id, name, files)
+
+
+def run(grader: Grader, assignment: Assignment, trial: Trial) -> Verdict:
+    with tempfile.TemporaryDirectory(prefix="autograder-audit-") as name:
+        submission = Submission(Path(name, "files"), Path(name), trial.files, ())
+        grader.reseed(trial.seed)
+        grader.first_failure_only = trial.role == "mutant"
+        return Verdict(trial, grader.grade(assignment, submission, [trial.task]).tasks[-1])
