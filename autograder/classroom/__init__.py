@@ -1,0 +1,1 @@
+"""A whole class: from a downloaded export to stored results and final grades."""
