@@ -2,6 +2,8 @@
 PYTHON ?= python3
 RUN = $(PYTHON) scripts/environment.py
 CHOICE = $(HW) $(addprefix --task ,$(TASK)) $(ARGS)
+# Only a NAME that was typed counts: WSL keeps the computer's name in that variable.
+WHO = $(if $(filter command line,$(origin NAME)),--name "$$NAME")
 
 .PHONY: help setup test debug bench submit doctor
 
@@ -17,11 +19,11 @@ test: ## Run the public tests: [HW=hw1] [TASK=task07]
 debug: ## Run one task with print and breakpoint(): [HW=hw1] TASK=task07
 	@$(RUN) -m autograder debug $(CHOICE)
 
-bench: ## Time your kernels against torch, on a GPU: [HW=hw2] [TASK=max_pool_forward]
+bench: ## Time your kernels against torch, on a GPU: [HW=hw1] [TASK=task07]
 	@$(RUN) -m autograder bench $(CHOICE)
 
-submit: ## Pack and check what you hand in: [HW=hw1]
-	@$(RUN) -m autograder submit $(HW) $(ARGS)
+submit: ## Pack and check what you hand in: [HW=hw1] [NAME=lastname-firstname]
+	@$(RUN) -m autograder submit $(HW) $(WHO) $(ARGS)
 
 doctor: ## Check this machine
 	@$(RUN) -m autograder doctor

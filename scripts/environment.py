@@ -25,16 +25,37 @@ NEEDED = {
     "typer": "typer",
 }
 NEEDED_BY_CHECK = {"ruff": "ruff", "mypy": "mypy", "xdist": "pytest-xdist", "build": "build"}
+NOT_LINUX = """\
+Triton runs on Linux only, so nothing was installed. Start the course's container with Docker,
+from this folder, and run make inside it:
+
+    docker build -t triton-course -f .devcontainer/Dockerfile .
+    docker run --rm -it -v "${PWD}:/course" triton-course
+
+In VS Code, "Reopen in Container" does the same: see docs/setup.md.
+`make submit` works here too, but packs your files untested."""
 
 
 def main(arguments: "list[str]") -> None:
     dev = arguments[0] == "--dev"
     if sys.platform != "linux":
-        sys.exit("Triton runs on Linux only. Use the dev container: see docs/setup.md.")
+        sys.exit(without_linux(arguments))
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit("The course needs Python 3.10 or later. Try: make PYTHON=python3.11 ...")
     python = active_python(dev) or own_python(dev)
     os.execv(python, [python, *arguments[dev:]])
+
+
+def without_linux(arguments: "list[str]") -> "int | str":
+    """An exit status, or the reason for doing nothing."""
+    if arguments[:3] != ["-m", "autograder", "submit"]:
+        return NOT_LINUX
+    if sys.version_info < (3, 8):  # noqa: UP036
+        return "Packing needs Python 3.8 or later."
+    sys.path.insert(0, str(ROOT))
+    from autograder.publish import bare
+
+    return bare.main(ROOT, arguments[3:])
 
 
 def active_python(dev: bool) -> "str | None":
@@ -70,7 +91,7 @@ def own_python(dev: bool) -> str:
         run(
             [sys.executable, "-m", "venv", "--clear", str(VENV)], "On Ubuntu, install python3-venv."
         )
-    target = f"{ROOT}[dev]" if dev else str(ROOT)
+    target = f"{ROOT}[dev,cute]" if dev else str(ROOT)
     install = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
     run([*install, "-c", str(ROOT / "constraints.txt"), "-e", target], "Run make again to retry.")
     (full if dev else plain).touch()

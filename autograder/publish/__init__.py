@@ -1,0 +1,1 @@
+"""What passes between a course and its students: the release, and the hand-in."""

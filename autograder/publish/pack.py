@@ -1,0 +1,97 @@
+"""Pack a student's files. Like bare.py, this runs on Python 3.8 with nothing installed."""
+
+from __future__ import annotations
+
+import contextlib
+import getpass
+import io
+import os
+import re
+import subprocess
+import tarfile
+import time
+import unicodedata
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from autograder.errors import UsageError
+from autograder.files import make_folder, write_atomically
+
+_CODE = {".py", ".cu", ".cuh", ".h", ".hpp", ".sh", ".sbatch", ".ipynb"}
+_NOT_WORK = {"tests", "hidden_tests", "out", "__pycache__"}
+LARGEST = 100 << 20  # what Gradescope takes
+
+
+def handin_name(pattern: str, name: str | None, assignment: str) -> str:
+    """The archives' name without a suffix. The student's name defaults to git's, or the login."""
+    who = _slug(name if name is not None else _own_name())
+    if not who:
+        raise UsageError("Say who you are: make submit NAME=lastname-firstname")
+    stem = pattern.replace("{name}", who).replace("{assignment}", assignment)
+    stem = re.sub(r"\.(tar\.gz|tgz|zip)$", "", stem)
+    if not re.fullmatch(r"\w[\w.+ -]{0,199}", stem):
+        raise UsageError(
+            f"The hand-in cannot be called {stem[:220]!r}. `handin` in course.toml may hold "
+            "{name}, {assignment}, letters, digits, dots and dashes: 200 characters in all."
+        )
+    return stem
+
+
+def gather(folder: Path, expected: Sequence[str]) -> dict[str, bytes]:
+    """The code in an assignment's folder, and every file of a type that its tasks ask for."""
+    suffixes = _CODE | {Path(name).suffix.lower() for name in expected}
+    found = []
+    for place, folders, names in os.walk(folder):
+        folders[:] = [name for name in folders if _holds_work(Path(place, name))]
+        found += [Path(place, name) for name in names if not name.startswith(".")]
+    found = sorted(path for path in found if path.suffix.lower() in suffixes and path.is_file())
+    if not found:
+        raise UsageError(f"There is nothing to hand in: {folder} holds no code.")
+    if sum(path.stat().st_size for path in found) > LARGEST:
+        largest = max(found, key=lambda path: path.stat().st_size)
+        raise UsageError(f"A hand-in may hold {LARGEST >> 20} MiB. Shrink or move {largest}.")
+    try:
+        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+    except OSError as error:
+        raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
+
+
+def write_archives(files: Mapping[str, bytes], out: Path, stem: str) -> tuple[Path, Path]:
+    """A tarball and a zip of the same files, each inside one folder."""
+    tarred, zipped = io.BytesIO(), io.BytesIO()
+    with tarfile.open(fileobj=tarred, mode="w:gz") as tar:
+        for name, content in files.items():
+            info = tarfile.TarInfo(f"{stem}/{name}")
+            info.size, info.mtime = len(content), int(time.time())
+            tar.addfile(info, io.BytesIO(content))
+    with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, content in files.items():
+            archive.writestr(f"{stem}/{name}", content)
+    make_folder(out)
+    paths = out / f"{stem}.tar.gz", out / f"{stem}.zip"
+    write_atomically(paths[0], tarred.getvalue())
+    write_atomically(paths[1], zipped.getvalue())
+    return paths
+
+
+def _holds_work(folder: Path) -> bool:
+    environment = (folder / "pyvenv.cfg").exists() or (folder / "conda-meta").exists()
+    return not (environment or folder.name.startswith(".") or folder.name in _NOT_WORK)
+
+
+def _own_name() -> str:
+    with contextlib.suppress(OSError):
+        asked = subprocess.run(["git", "config", "user.name"], capture_output=True, check=False)
+        if asked.stdout.strip():
+            return asked.stdout.decode(errors="replace")
+    try:
+        return getpass.getuser()
+    except (OSError, KeyError, ImportError):
+        return ""
+
+
+def _slug(name: str) -> str:
+    letters = (c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
+    plain = unicodedata.normalize("NFC", "".join(letters)).lower()
+    return "-".join(re.findall(r"\w+", re.sub("['’]", "", plain)))
