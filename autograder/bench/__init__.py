@@ -57,6 +57,9 @@ class Benchmark:
     variant: str = ""
     """Tells a task's benchmarks apart, if it has several."""
 
+    function: Callable[..., Any] | None = None
+    """What to time, for given code that is no task's entry point. Then `task` is just a name."""
+
     @property
     def name(self) -> str:
         return f"{self.task}_{self.variant}" if self.variant else self.task

@@ -1,0 +1,51 @@
+"""An assignment's benchmarks, and the functions that they time."""
+
+import importlib
+import importlib.util
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+from autograder.bench import Benchmark
+from autograder.course import Assignment
+from autograder.errors import UsageError
+from autograder.schema import suggest
+
+
+def benchmarks(assignment: Assignment, ids: Sequence[str] = ()) -> list[Benchmark]:
+    """Those for these tasks and the tasks that they require; all of them for no ids."""
+    path = assignment.folder / "benchmarks.py"
+    spec = importlib.util.spec_from_file_location(f"benchmarks_of_{assignment.name}", path)
+    if not (path.is_file() and spec and spec.loader):
+        raise UsageError(f"{assignment.name} has nothing to time: there is no {path}.")
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    sys.dont_write_bytecode = True  # into a folder that gets handed in
+    spec.loader.exec_module(module)
+    listed: list[Benchmark] = module.BENCHMARKS
+    tasks = {task.id: task for task in assignment.tasks}
+    for benchmark in listed:
+        if benchmark.task not in tasks and not benchmark.function:
+            raise UsageError(f"{path} names {benchmark.task}, which is no task.")
+    known = list(dict.fromkeys(benchmark.task for benchmark in listed))
+    wanted = set() if ids else set(known)
+    for name in ids:
+        required = tasks[name].requires if name in tasks else ()
+        found = {name} if name in known else set(required) & set(known)
+        if not found:
+            raise UsageError(f"{assignment.name} has no benchmark {name}. {suggest(name, known)}")
+        wanted |= found
+    return [benchmark for benchmark in listed if benchmark.task in wanted]
+
+
+def entry_point(assignment: Assignment, benchmark: Benchmark, folder: Path) -> Callable[..., Any]:
+    """Imports from `folder`, and from the assignment's own the given files that it lacks."""
+    sys.path[:0] = [str(folder), str(assignment.folder)]
+    if benchmark.function:
+        return benchmark.function
+    task = next(task for task in assignment.tasks if task.id == benchmark.task)
+    if not (folder / task.file).is_file():
+        raise FileNotFoundError(f"{folder} holds no {task.file}.")
+    module = importlib.import_module(Path(task.file).stem)
+    names = [name for name in (task.function, *task.aliases) if hasattr(module, name)]
+    return getattr(module, names[0] if names else task.function)

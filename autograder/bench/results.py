@@ -1,0 +1,87 @@
+"""What a run measures."""
+
+from dataclasses import dataclass
+
+from autograder.bench import Size
+
+MINE = "Triton"
+NOT_STARTED, TOO_LARGE, WRONG = "not started", "too large for the card", "wrong result"
+
+
+@dataclass(frozen=True)
+class Card:
+    """The roofline, as measured with torch's copy and matrix product."""
+
+    name: str
+    gbps: float
+    float16_tflops: float
+    tf32_tflops: float
+
+
+@dataclass(frozen=True)
+class Failed:
+    """Why something has no time: a few words for a table's cell, and the whole story."""
+
+    reason: str
+    detail: str = ""
+
+
+@dataclass(frozen=True)
+class Work:
+    """What one call must do at the least."""
+
+    bytes: int
+    flops: float = 0.0
+    float32: bool = True
+
+    def rate(self, microseconds: float) -> float:
+        return self.flops / microseconds / 1e6 if self.flops else self.bytes / microseconds / 1e3
+
+    def peak(self, card: Card) -> float:
+        return card.tf32_tflops if self.float32 else card.float16_tflops
+
+    def roof(self, card: Card) -> float:
+        """The rate at which memory or arithmetic, whichever is slower, would let it run."""
+        by_memory = self.rate(self.bytes / card.gbps / 1e3)
+        return min(by_memory, self.peak(card)) if self.flops else by_memory
+
+
+@dataclass(frozen=True)
+class Row:
+    """One size: each contender's microseconds."""
+
+    size: Size
+    work: Work
+    times: dict[str, float | Failed]
+
+
+Setting = tuple[tuple[str, int], ...]
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """One kernel at one size, with the launch's own setting changed two values at a time."""
+
+    size: Size
+    kernel: str
+    own: Setting
+    maps: tuple[tuple[str, str], ...]
+    times: dict[Setting, float | Failed]
+    kept: tuple[str, ...] = ()  # constants that the result turned out to depend on
+
+    @property
+    def best(self) -> tuple[Setting, float] | None:
+        timed = [(key, time) for key, time in self.times.items() if isinstance(time, float)]
+        return min(timed, key=lambda pair: pair[1], default=None)
+
+
+def dimensions(size: Size) -> tuple[int, ...]:
+    return size if isinstance(size, tuple) else (size,)
+
+
+def size_text(size: Size) -> str:
+    return "×".join(map(str, dimensions(size)))
+
+
+def setting_text(setting: Setting) -> str:
+    return " ".join(f"{name}={value}" for name, value in setting)

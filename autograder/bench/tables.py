@@ -1,0 +1,123 @@
+"""Measurements as tables in the terminal, and as CSV."""
+
+import csv
+import io
+from collections.abc import Iterable, Iterator, Sequence
+
+from rich import box
+from rich.table import Table
+
+from autograder.bench import Benchmark
+from autograder.bench.results import MINE, Card, Failed, Row, Sweep, setting_text, size_text
+from autograder.text import clip
+
+CSV_VERSION = 1
+
+
+def unit(benchmark: Benchmark) -> str:
+    return "TFLOP/s" if benchmark.flops else "GB/s"
+
+
+def contenders(rows: Sequence[Row]) -> list[str]:
+    return list(dict.fromkeys(name for row in rows for name in row.times))
+
+
+def number(value: float) -> str:
+    """At least three significant digits, and no exponent."""
+    return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2 if value >= 1 else 3}f}"
+
+
+def card_line(card: Card) -> str:
+    return (
+        f"{card.name}: copies at {card.gbps:.0f} GB/s; multiplies at {card.float16_tflops:.0f} "
+        f"TFLOP/s in float16 and {card.tf32_tflops:.0f} in TF32."
+    )
+
+
+def times_table(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> Table:
+    others = contenders(rows)[1:]
+    table = Table(box=box.SIMPLE_HEAD, pad_edge=False, title=benchmark.name, title_justify="left")
+    table.add_column(benchmark.axis, justify="right", no_wrap=True)
+    for heading in (f"{MINE} µs", unit(benchmark), "of roof"):
+        table.add_column(heading, justify="right", overflow="fold")
+    for name in others:
+        table.add_column(f"{name} µs (speed-up)", justify="right", overflow="fold")
+    for row in rows:
+        mine = row.times[MINE]
+        if isinstance(mine, Failed):
+            cells = [mine.reason, "", ""]
+        else:
+            rate = row.work.rate(mine)
+            cells = [number(mine), number(rate), f"{rate / row.work.roof(card):.0%}"]
+        cells += [_peer_cell(row.times.get(name), mine) for name in others]
+        table.add_row(size_text(row.size), *cells)
+    return table
+
+
+def _peer_cell(time: float | Failed | None, mine: float | Failed) -> str:
+    if not isinstance(time, float):
+        return time.reason if time else ""
+    return number(time) + (f" ({time / mine:.2f}×)" if isinstance(mine, float) else "")
+
+
+def explanations(rows: Sequence[Row]) -> list[str]:
+    """The first failure of each contender that has more to say than its cell."""
+    found: dict[str, str] = {}
+    for row in rows:
+        for name, time in row.times.items():
+            if isinstance(time, Failed) and time.detail:
+                found.setdefault(name, f"{name} at {size_text(row.size)}: {clip(time.detail, 400)}")
+    return list(found.values())
+
+
+def sweep_lines(sweeps: Sequence[Sweep]) -> Iterator[str]:
+    for sweep in sweeps:
+        own, untimed = sweep.times[sweep.own], [isinstance(t, Failed) for t in sweep.times.values()]
+        yield (
+            f"{sweep.kernel} at {size_text(sweep.size)}: {len(untimed)} settings, "
+            f"{sum(untimed)} with no time"
+        )
+        if isinstance(own, float) and sweep.best:
+            yield f"  yours {number(own):>7} µs  {setting_text(sweep.own)}"
+            yield f"  best  {number(sweep.best[1]):>7} µs  {setting_text(sweep.best[0])}"
+        if sweep.kept:
+            yield f"  Not varied, as the result goes wrong: {', '.join(sweep.kept)}"
+
+
+def times_csv(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> str:
+    def lines() -> Iterator[list[object]]:
+        for row in rows:
+            for name, time in row.times.items():
+                cells: list[object] = ["", "", "", "", getattr(time, "reason", "")]
+                if isinstance(time, float):
+                    figures = time, row.work.rate(time), row.work.roof(card)
+                    cells[:4] = *(f"{figure:.6g}" for figure in figures), unit(benchmark)
+                yield [size_text(row.size), name, *cells]
+
+    return _csv(
+        ["size", "contender", "microseconds", "rate", "roof", "unit", "note"], lines(), card
+    )
+
+
+def sweep_csv(sweeps: Sequence[Sweep], card: Card) -> str:
+    names = list(dict.fromkeys(name for sweep in sweeps for name, _ in sweep.own))
+    lines = (
+        [
+            size_text(sweep.size),
+            sweep.kernel,
+            *(dict(setting).get(name, "") for name in names),
+            *(("", time.reason) if isinstance(time, Failed) else (f"{time:.6g}", "")),
+        ]
+        for sweep in sweeps
+        for setting, time in sweep.times.items()
+    )
+    return _csv(["size", "kernel", *names, "microseconds", "note"], lines, card)
+
+
+def _csv(header: list[str], lines: Iterable[Sequence[object]], card: Card) -> str:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow([*header, "card", "version"])
+    for size, *cells in lines:  # an ASCII x, which a spreadsheet reads in any encoding
+        writer.writerow([str(size).replace("×", "x"), *cells, card.name, CSV_VERSION])
+    return text.getvalue()
