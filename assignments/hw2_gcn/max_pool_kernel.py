@@ -56,3 +56,9 @@ class _MaxPool(torch.autograd.Function):
 
 def custom_max_pool(x: torch.Tensor) -> torch.Tensor:
     return _MaxPool.apply(x)
+
+
+if __name__ == "__main__":
+    from autograder.script import main
+
+    main(__file__, forward="max_pool_forward", backward="max_pool_backward")

@@ -64,3 +64,9 @@ class _Relu(torch.autograd.Function):
 
 def custom_relu(x: torch.Tensor) -> torch.Tensor:
     return _Relu.apply(x)
+
+
+if __name__ == "__main__":
+    from autograder.script import main
+
+    main(__file__, forward="relu_forward", backward="relu_backward")

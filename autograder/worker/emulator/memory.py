@@ -78,7 +78,7 @@ class Memory(Arithmetic):
         dtype = _get_np_dtype(ptrs.get_element_ty())
         width, shape = dtype.itemsize, ptrs.data.shape
         result = np.zeros(shape, dtype)
-        if not mask.data.all():
+        if not np.all(mask.data):  # from a descriptor in Triton 3.6, a bare array
             if other is None:
                 self.journal.clue("no_other", "This masked load has no `other=`.")
             else:
