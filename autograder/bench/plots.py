@@ -8,9 +8,9 @@ from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.patches import Rectangle
-from matplotlib.ticker import FuncFormatter, NullFormatter
+from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
-from autograder.bench import Benchmark
+from autograder.bench import Benchmark, Size
 from autograder.bench.results import MINE, Card, Failed, Row, Sweep, Work, size_text
 from autograder.bench.tables import contenders, number, unit
 
@@ -51,7 +51,7 @@ def times_plot(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> bytes:
     draw(ratios, places, speed_up, joined)
     ratios.set(title=f"Speed-up over {benchmark.baseline_name}", ylabel="times as fast")
     for axes in (rates, ratios):
-        labels = [size_text(row.size) for row in rows]
+        labels = [_tick(row.size) for row in rows]
         axes.set_xticks(places, labels, rotation=35, ha="right", rotation_mode="anchor")
         axes.set(xlabel=benchmark.axis, ylim=(0, axes.get_ylim()[1] * 1.05))
     for axes in rest:
@@ -64,6 +64,12 @@ def times_plot(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> bytes:
     return _png(figure, f"{benchmark.name} on {card.name}")
 
 
+def _tick(size: Size) -> str:
+    if isinstance(size, int) and size > 2**15 and size.bit_count() == 1:
+        return f"$2^{{{size.bit_length() - 1}}}$"
+    return size_text(size)
+
+
 def _roofline(axes: Axes, intensities: Sequence[float], work: Work, card: Card) -> None:
     peak = work.peak(card)
     ridge = peak * 1e3 / card.gbps
@@ -73,6 +79,7 @@ def _roofline(axes: Axes, intensities: Sequence[float], work: Work, card: Card) 
     title = f"Roofline: {card.gbps:.0f} GB/s, {peak:.0f} {precision} TFLOP/s"
     axes.set(title=title, xlabel="operations per byte", ylabel="TFLOP/s")
     for axis in (axes.xaxis, axes.yaxis):
+        axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
         axis.set_major_formatter(FuncFormatter(lambda value, _: f"{value:g}"))
         axis.set_minor_formatter(NullFormatter())
 

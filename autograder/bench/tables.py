@@ -2,6 +2,7 @@
 
 import csv
 import io
+import statistics
 from collections.abc import Iterable, Iterator, Sequence
 
 from rich import box
@@ -30,18 +31,20 @@ def number(value: float) -> str:
 def card_line(card: Card) -> str:
     return (
         f"{card.name}: copies at {card.gbps:.0f} GB/s; multiplies at {card.float16_tflops:.0f} "
-        f"TFLOP/s in float16 and {card.tf32_tflops:.0f} in TF32."
+        f"TFLOP/s in float16 and {card.tf32_tflops:.0f} in TF32.\n"
+        f"A ratio in brackets says how many times as fast {MINE} is.\n"
     )
 
 
 def times_table(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> Table:
     others = contenders(rows)[1:]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, title=benchmark.name, title_justify="left")
-    table.add_column(benchmark.axis, justify="right", no_wrap=True)
-    for heading in (f"{MINE} µs", unit(benchmark), "of roof"):
+    table.show_footer = True
+    table.add_column(benchmark.axis, "geometric mean", justify="right", no_wrap=True)
+    for heading in (f"{MINE}\nµs", unit(benchmark), "of\nroof"):
         table.add_column(heading, justify="right", overflow="fold")
     for name in others:
-        table.add_column(f"{name} µs (speed-up)", justify="right", overflow="fold")
+        table.add_column(f"{name}\nµs", _mean_ratio(rows, name), justify="right", overflow="fold")
     for row in rows:
         mine = row.times[MINE]
         if isinstance(mine, Failed):
@@ -52,6 +55,12 @@ def times_table(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> Table:
         cells += [_peer_cell(row.times.get(name), mine) for name in others]
         table.add_row(size_text(row.size), *cells)
     return table
+
+
+def _mean_ratio(rows: Sequence[Row], name: str) -> str:
+    pairs = [(row.times.get(name), row.times[MINE]) for row in rows]
+    ratios = [a / b for a, b in pairs if isinstance(a, float) and isinstance(b, float)]
+    return f"({statistics.geometric_mean(ratios):.2f}×)" if ratios else ""
 
 
 def _peer_cell(time: float | Failed | None, mine: float | Failed) -> str:
