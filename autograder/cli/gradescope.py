@@ -1,1 +1,76 @@
-COMMANDS = ()
+"""gradescope: the autograder's zip, with or without the final grades."""
+
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autograder.classroom.final import Final, load_finals
+from autograder.cli import options as opt
+from autograder.course import Assignment, load_course
+from autograder.errors import UsageError
+from autograder.files import make_folder, write_atomically
+from autograder.gradescope.bundle import bundle
+from autograder.text import clip, counted
+
+
+def gradescope(
+    hw: opt.Hw,
+    out: Annotated[Path, typer.Option(metavar="ZIP", help="The file to upload.")],
+    grades: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Carry the grades that grade-class wrote.")
+    ] = None,
+    minutes: Annotated[
+        int, typer.Option(min=2, max=40, help="The time limit that you will set on Gradescope.")
+    ] = 10,
+    course: opt.CourseDir = None,
+) -> None:
+    """Build the Gradescope autograder, which grades each upload on the CPU.
+
+    With --grades, "Regrade All Submissions" publishes the final grades instead.
+
+    Example: autograder gradescope hw1 --out out/hw1.zip
+    """
+    found = load_course(course)
+    assignment = found.assignment(hw)
+    if out.is_dir():
+        raise UsageError(f"{out} is a folder. Name the zip itself, such as {out / 'grader.zip'}.")
+    finals = load_finals(grades) if grades else []
+    ready = [final for final in finals if not final.pending]
+    if finals and not ready:
+        raise UsageError(
+            f"Every grade in {grades} has pending points. Grade on a GPU, enter the hand marks, "
+            "and run grade-class again."
+        )
+    content = bundle(found, assignment, ready, minutes)
+    make_folder(out.parent)
+    write_atomically(out, content)
+
+    print(f"Wrote {out}. Keep it from students. On Gradescope, upload it and set:")
+    print("  Base image          Ubuntu 22.04")
+    print("  Container           1.0 CPU, 1.5 GB, or larger")
+    print(f"  Autograder timeout  {minutes} minutes")
+    print(f"  Autograder points   {_points(assignment, ready)}")
+    if not assignment.hidden_tests.is_dir():
+        print("Note: this course has no hidden tests for it, so it runs public tests only.")
+    elif found.secret is None:
+        print("Note: hidden tests will use the default seed. `autograder init` makes a secret one.")
+    if finals:
+        print(f'It carries {counted(len(ready), "final grade")}. Press "Regrade All Submissions".')
+    for final in finals:
+        if final.pending:
+            people = ", ".join(one.email or one.name or one.id for one in final.submitters)
+            print(f"Left out, as points are pending: {clip(people, 200)}")
+
+
+def _points(assignment: Assignment, finals: Sequence[Final]) -> str:
+    total = sum(task.points for task in assignment.tasks)
+    if finals:
+        return f"{finals[0].results.get('extra_data', {}).get('possible', total):g}"
+    by_hand = sum(task.points for task in assignment.tasks if task.rubric)
+    rest = f" ({total - by_hand:g} if you mark the rest with Gradescope's own rubric)"
+    return f"{total:g}{rest if by_hand else ''}"
+
+
+COMMANDS = (gradescope,)

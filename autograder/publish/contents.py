@@ -127,7 +127,8 @@ def _slurm_scripts(course: Course) -> Files:
     slurm = course.settings.slurm
 
     def options(gpus: str) -> list[str]:
-        values = dict(account=slurm.account, partition=slurm.partition, gpus=gpus, time=slurm.time)
+        values = {"account": slurm.account, "partition": slurm.partition, "gpus": gpus}
+        values["time"] = slurm.time
         for key, value in values.items():
             if not re.fullmatch(r"[\w.,:@/+=-]*", value):
                 raise UsageError(f"course.toml: Slurm would not take {value!r} for its {key}.")

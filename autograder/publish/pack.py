@@ -16,7 +16,6 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from autograder.errors import UsageError
-from autograder.files import make_folder, write_atomically
 
 _CODE = {".py", ".cu", ".cuh", ".h", ".hpp", ".sh", ".sbatch", ".ipynb"}
 _NOT_WORK = {"tests", "hidden_tests", "out", "__pycache__"}
@@ -68,10 +67,15 @@ def write_archives(files: Mapping[str, bytes], out: Path, stem: str) -> tuple[Pa
     with zipfile.ZipFile(zipped, "w", zipfile.ZIP_DEFLATED) as archive:
         for name, content in files.items():
             archive.writestr(f"{stem}/{name}", content)
-    make_folder(out)
     paths = out / f"{stem}.tar.gz", out / f"{stem}.zip"
-    write_atomically(paths[0], tarred.getvalue())
-    write_atomically(paths[1], zipped.getvalue())
+    try:
+        out.mkdir(exist_ok=True)
+        for path, buffer in ((paths[0], tarred), (paths[1], zipped)):
+            draft = path.with_name(f".{path.name}")  # a full disk must not spoil the last hand-in
+            draft.write_bytes(buffer.getvalue())
+            draft.replace(path)
+    except OSError as error:
+        raise UsageError(f"Cannot write in {out}: {error.strerror}.") from error
     return paths
 
 

@@ -83,9 +83,14 @@ def _notes(assignment: Assignment, files: contents.Files, out: Path) -> list[str
     notes = []
     if contents.handout_path(assignment) not in files:
         notes.append(f"{assignment.name} has no handout: {contents.handout_path(assignment)}.")
-    for file in assignment.kernel_files:
-        name = f"assignments/{assignment.folder.name}/{file}"
-        if (out / name).is_file() and (out / name).read_bytes() != files[name]:
+    for path in sorted(assignment.folder.glob("*.*")):
+        name = f"assignments/{assignment.folder.name}/{path.name}"
+        if name not in files:
+            if not path.name.startswith("."):
+                notes.append(f"{name} is left out, as `given` in assignment.toml does not list it.")
+        elif path.name not in assignment.kernel_files:
+            continue
+        elif (out / name).is_file() and (out / name).read_bytes() != files[name]:
             notes.append(f"{name} has changed. Students who edited it may have to merge by hand.")
     return notes
 

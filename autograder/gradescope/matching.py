@@ -1,0 +1,47 @@
+"""Which final grade, if any, belongs to the submission in the container."""
+
+import json
+import unicodedata
+from collections.abc import Sequence
+from pathlib import Path
+
+from autograder.classroom.final import Final, Submitter
+from autograder.errors import UsageError
+
+
+def read_submitters(metadata: Path) -> list[Submitter]:
+    """From submission_metadata.json, where `id` is Gradescope's own and `sid` the school's."""
+    try:
+        return [
+            Submitter(*(str(user.get(key) or "") for key in ("name", "sid", "email")))
+            for user in json.loads(metadata.read_bytes())["users"]
+        ]
+    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
+        raise UsageError(f"Cannot read the submitters in {metadata.name}: {error!r}.") from error
+
+
+def find_final(finals: Sequence[Final], people: Sequence[Submitter], digest: str) -> Final | str:
+    """The grade that these people earned with these files, or else why there is none."""
+    theirs = [
+        final
+        for final in finals
+        if any(_same(graded, person) for graded in final.submitters for person in people)
+    ]
+    if not theirs:
+        return "No final grade is on file for you."
+    matches = [final for final in theirs if final.digest == digest]
+    if not matches:
+        return "These are not the files that your final grade was given for."
+    if len({final.results["score"] for final in matches}) > 1:
+        return "Several final grades are on file for these files."
+    return matches[0]
+
+
+def _same(one: Submitter, other: Submitter) -> bool:
+    """A name decides only where nothing better can be compared."""
+    pairs = [(a, b) for a, b in ((one.email, other.email), (one.id, other.id)) if a and b]
+    return any(_plain(a) == _plain(b) != "" for a, b in pairs or [(one.name, other.name)])
+
+
+def _plain(text: str) -> str:
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())

@@ -1,0 +1,86 @@
+"""What `make` does before any package is there."""
+
+import ast
+import os
+import subprocess
+import sys
+import venv
+import zipfile
+
+import pytest
+
+from autograder.publish.release import write_release
+
+# The libraries are loaded first, since some would look for parts of the pretended system.
+PRETEND = """
+import argparse, getpass, runpy, subprocess, sys, tarfile, uuid, zipfile
+sys.platform, sys.argv = sys.argv[1], sys.argv[2:]
+runpy.run_path(sys.argv[0], run_name="__main__")
+"""
+
+
+@pytest.fixture
+def clone(course, tmp_path):
+    write_release(course, ["hw1", "hw2"], tmp_path / "clone")
+    return tmp_path / "clone"
+
+
+def run(clone, *command, **variables):
+    env = {"PATH": os.environ["PATH"], "PIP_NO_INDEX": "1", **variables}
+    return subprocess.run(command, cwd=clone, env=env, capture_output=True, text=True, check=False)
+
+
+def run_bare(clone, platform, *arguments):
+    """-S leaves only the standard library."""
+    script = ("scripts/environment.py", "-m", "autograder", *arguments)
+    return run(clone, sys.executable, "-I", "-S", "-c", PRETEND, platform, *script)
+
+
+@pytest.mark.parametrize("platform", ["darwin", "win32"])
+def test_other_systems_get_the_container_command_and_no_download(clone, platform):
+    done = run_bare(clone, platform, "test")
+    commands = [line.strip() for line in done.stderr.splitlines() if line.startswith("    docker")]
+    assert done.returncode == 1 and len(commands) == 2
+    assert "\n".join(commands) in (clone / "docs/setup.md").read_text()
+    assert not (clone / ".venv").exists()
+
+
+@pytest.mark.parametrize("platform", ["darwin", "win32"])
+def test_other_systems_still_pack(clone, platform):
+    done = run_bare(clone, platform, "submit", "hw1", "--name", "student-01")
+    assert done.returncode == 0 and "UNTESTED" in done.stdout, done.stderr
+    with zipfile.ZipFile(next((clone / "out").glob("*.zip"))) as archive:
+        names = {name.rpartition("/")[2] for name in archive.namelist()}
+    assert {"UNTESTED.txt", "task01_constant_add.py", "task09_flash_attention.py"} <= names
+    assert not (clone / ".venv").exists()
+
+
+def test_bare_packing_names_what_is_wrong(clone):
+    done = run_bare(clone, "darwin", "submit", "HW2")
+    assert done.returncode == 1 and "no report.pdf" in done.stdout
+    done = run_bare(clone, "darwin", "submit", "hw9")
+    assert done.returncode == 2 and "Choose from: hw1, hw2." in done.stderr
+
+
+def test_bare_packing_keeps_to_an_old_pythons_syntax(course):
+    names = ("publish/bare", "publish/pack", "errors", "text")
+    for name in names:
+        source = (course.root / f"autograder/{name}.py").read_text()
+        tree = ast.parse(source, feature_version=(3, 8))
+        notes = [node.annotation for node in ast.walk(tree) if isinstance(node, ast.arg)]
+        modern = [note for note in notes if isinstance(note, ast.BinOp | ast.Subscript)]
+        assert not modern or "from __future__ import annotations" in source, name
+
+
+def test_an_active_environment_is_told_what_it_lacks(clone, tmp_path):
+    venv.create(tmp_path / "shared", symlinks=True)
+    done = run(clone, "make", "test", f"PYTHON={tmp_path}/shared/bin/python")
+    assert done.returncode and "lacks: torch triton" in done.stderr
+    assert not (clone / ".venv").exists()
+
+
+def test_nothing_is_installed_inside_a_slurm_job(clone):
+    python = os.path.realpath(sys.executable)  # outside any virtual environment
+    done = run(clone, "make", "test", f"PYTHON={python}", SLURM_JOB_ID="7")
+    assert done.returncode and "`make setup` on the login node" in done.stderr
+    assert not (clone / ".venv").exists()
