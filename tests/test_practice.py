@@ -1,0 +1,73 @@
+"""The practice set is complete: every drill has its handout row, its trap and its benchmark."""
+
+import json
+import re
+import subprocess
+import sys
+
+import pytest
+
+from autograder.audit.variants import load_variants
+from autograder.bench import load
+
+# The emulator stays in a process once it is there, so this gets one of its own.
+AGREEMENT = """
+import json, os
+os.environ["CUDA_VISIBLE_DEVICES"] = ""
+from autograder.course import load_course
+from autograder.script import any_gpu
+practice = load_course().assignment("practice")
+with any_gpu(practice.solutions):
+    from autograder.bench import agreement, load
+    verdicts = {}
+    for each in load.benchmarks(practice):
+        size = 128 if each.axis == "elements" or each.task == "spmv" else 3
+        function = load.entry_point(practice, each, practice.solutions)
+        verdicts[each.task] = agreement.is_right(each, size, function)
+print(json.dumps(verdicts))
+"""
+
+
+@pytest.fixture
+def practice(course):
+    return course.assignment("practice")
+
+
+@pytest.fixture
+def drills(practice):
+    return sorted(task.id for task in practice.tasks)
+
+
+def test_each_drill_is_a_point_in_a_family_with_no_hidden_tests(practice):
+    assert all(task.points == 1 and task.family for task in practice.tasks)
+    assert all(task.function == f"{task.id}_triton" for task in practice.tasks)
+    assert not practice.hidden_tests.exists()
+
+
+def test_the_handout_says_once_what_each_drill_teaches_and_takes(course, drills):
+    handout = (course.root / "handouts/practice.md").read_text(encoding="utf-8")
+    assert sorted(re.findall(r"(?m)^\| `(\w+)` \| [^|]+ \| [^|]+ \|$", handout)) == drills
+
+
+def test_each_stub_has_a_hint_and_its_command(practice):
+    for task in practice.tasks:
+        stub = (practice.folder / task.file).read_text(encoding="utf-8")
+        assert "\nHint: " in stub and f"make test HW=practice TASK={task.id}\n" in stub, task.id
+
+
+def test_each_drill_has_a_known_wrong_kernel(practice, drills):
+    wrong = load_variants(practice).wrong
+    assert sorted({variant.task for variant in wrong}) == drills
+    for variant in wrong:
+        variant.apply(practice)  # raises if the solution has drifted from the edit
+
+
+def test_each_drill_has_a_benchmark(practice, drills):
+    assert sorted(benchmark.task for benchmark in load.benchmarks(practice)) == drills
+
+
+def test_each_baseline_does_the_same_job_as_the_solution(course, drills):
+    command = [sys.executable, "-B", "-c", AGREEMENT]
+    run = subprocess.run(command, cwd=course.root, capture_output=True, text=True, timeout=600)
+    assert run.returncode == 0, run.stderr
+    assert json.loads(run.stdout.splitlines()[-1]) == dict.fromkeys(drills, True)
