@@ -1,0 +1,185 @@
+"""Draw the handouts' figures: python -m scripts.figures
+
+Each shows one way to tile a task, at a toy size. None shows a reference solution's tuning.
+"""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from scripts.tiling import OTHERS, SHARED, Arrow, Item, Note, Tensor, draw
+
+FOLDER = Path(__file__).resolve().parent.parent / "handouts" / "figures"
+
+
+def by_row(row: int, col: int) -> int:
+    return row
+
+
+def by_column(row: int, col: int) -> int:
+    return col
+
+
+def shared(row: int, col: int) -> int:
+    return SHARED
+
+
+def step_across(row: int, col: int) -> str:
+    return f"step {col + 1}"
+
+
+def step_down(row: int, col: int) -> str:
+    return f"step {row + 1}"
+
+
+def vectors(labels: Sequence[str], operation: str, length: int = 21) -> list[Item]:
+    """Inputs one above another, and the result below them, in blocks of eight."""
+    last = 2.6 * (len(labels) - 1) + 1
+    places = [*(2.6 * index for index in range(len(labels) - 1)), last]
+    return [
+        *(
+            Tensor(label, (0, y), (1, length), (1, 8), by_column)
+            for label, y in zip(labels, places, strict=True)
+        ),
+        *(Arrow((x + 4, last - 2.4), (x + 4, last - 0.2)) for x in range(0, length, 8)),
+        Note(operation, (8 if length > 8 else 5.5, last - 1.4)),
+    ]
+
+
+def outer(operation: str) -> list[Item]:
+    return [
+        Tensor("x (N0)", (3, 0), (1, 10), (1, 4), shared),
+        Tensor("y (N1)", (-0.5, 3), (7, 1), (4, 1), shared),
+        Tensor("out (N1, N0)", (3, 3), (7, 10), (4, 4), lambda r, c: 3 * r + c),
+        Note(
+            f"A program reads the part of x\nabove its tile and the part of y\n{operation}", (21, 6)
+        ),
+    ]
+
+
+def product(
+    inside: str, names: Sequence[str] = ("a (M, K)", "b (K, N)", "out (M, N)")
+) -> list[Item]:
+    return [
+        Tensor(names[0], (-2, 15), (7, 10), (4, 4), lambda r, c: OTHERS if r else 0, step_across),
+        Tensor(names[1], (11, 1), (10, 10), (4, 4), lambda r, c: OTHERS if c else 0, step_down),
+        Tensor(names[2], (11, 15), (7, 10), (4, 4), lambda r, c: 3 * r + c),
+        Note(
+            f"Program 0 walks along K,\nadding a product of two\ntiles at each step.\n{inside}",
+            (4, 7),
+        ),
+    ]
+
+
+def pooling(note: str) -> list[Item]:
+    return [
+        Tensor("x (N, C)", (0, 0), (7, 10), (4, 4), by_column, step_down),
+        Arrow((-0.8, 0), (-0.8, 8)),
+        Tensor("values (C)", (0, 10), (1, 10), (1, 4), by_column),
+        Tensor("indices (C)", (0, 12.6), (1, 10), (1, 4), by_column),
+        Note(note, (18.5, 5)),
+    ]
+
+
+def long_rows(result: Tensor, note: str, height: int) -> list[Item]:
+    return [
+        Tensor("x (N0, T)", (0, 0), (3 * height, 21), (height, 8), by_row, step_across),
+        Arrow((0, 3 * height + 0.7), (24, 3 * height + 0.7)),
+        Note(note, (12, 3 * height + 1.6)),
+        result,
+    ]
+
+
+HW1: dict[str, list[Item]] = {
+    "task01": vectors(["x (N0)", "out (N0)"], "+ c", length=8),
+    "task02": vectors(["x (N0)", "out (N0)"], "+ c"),
+    "task03": [
+        Tensor("x (N0)", (3, 0), (1, 8), (1, 8), cell=lambda r, c: "j" * (c == 5)),
+        Tensor("y (N1)", (-0.5, 3), (4, 1), (4, 1), cell=lambda r, c: "i" * (r == 2)),
+        Tensor("out (N1, N0)", (3, 3), (4, 8), (4, 8), cell=lambda r, c: "+" * ((r, c) == (2, 5))),
+        Arrow((8.5, 1), (8.5, 5.1)),
+        Arrow((0.5, 5.5), (8.1, 5.5)),
+    ],
+    "task04": outer("beside it, and adds them."),
+    "task05": outer("beside it. It stores once,\nafter the ReLU."),
+    "task06": [
+        Tensor("x (N0)", (3, 0), (1, 10), (1, 4), shared),
+        Tensor("y (N1)", (-0.5, 3), (7, 1), (4, 1), shared),
+        Tensor("dz (N1, N0)", (3, 3), (7, 10), (4, 4), lambda r, c: 3 * r + c),
+        *(Arrow((x, 11.2), (x, 13.3)) for x in (6.4, 9, 12)),
+        Tensor("dx (N0)", (3, 13.5), (1, 10), (1, 4), shared),
+        Note("All the tiles in a column\ncontribute to the same\nelements of dx.", (20, 7)),
+    ],
+    "task07": long_rows(
+        Tensor("out (N0)", (26, 0), (6, 1), (2, 1), by_row), "one loop, carrying a sum", height=2
+    ),
+    "task08": long_rows(
+        Tensor("out (N0, T)", (0, 7), (3, 21), (1, 8), by_row, step_across),
+        "nothing can be stored until the whole row has been seen",
+        height=1,
+    ),
+    "task09": [
+        Tensor("k (T)", (3, 0), (1, 10), (1, 4), shared),
+        Tensor("v (T)", (3, 2.4), (1, 10), (1, 4), shared),
+        Tensor("q (T)", (0, 5.4), (10, 1), (4, 1), by_row),
+        Tensor("scores, never stored", (3, 5.4), (10, 10), (4, 4), by_row, step_across),
+        *(Arrow((15.2, y), (17.3, y)) for y in (7.4, 11.4, 14.4)),
+        Tensor("out (T)", (17.5, 5.4), (10, 1), (4, 1), by_row),
+    ],
+}
+
+_WINNERS = (2, 0, 3, 3, 1, 3, 0, 2, 1, 3)
+
+HW2: dict[str, list[Item]] = {
+    "relu_forward": vectors(["x, flattened", "out"], "max(x, 0)"),
+    "relu_backward": vectors(["x, flattened", "grad", "out"], "grad, where x > 0"),
+    "max_pool_forward": pooling(
+        "A program walks down its\ncolumns, keeping each one's\nbest value and its row."
+    ),
+    "max_pool_backward": [
+        Tensor("indices (C)", (0, 0), (1, 10), (1, 4), by_column, cell=lambda r, c: _WINNERS[c]),
+        Tensor("grad (C)", (0, 2.6), (1, 10), (1, 4), by_column, cell=lambda r, c: "abcdefghij"[c]),
+        Tensor(
+            "out (N, C)",
+            (0, 5.6),
+            (4, 10),
+            (4, 4),
+            by_column,
+            cell=lambda r, c: "abcdefghij"[c] if _WINNERS[c] == r else "·",
+        ),
+        Note("Each dot is a zero.", (16, 8)),
+    ],
+    "max_pool_speed": [
+        Tensor("A column each", (0, 0), (8, 4), (8, 1), by_column, cell=lambda r, c: 4 * r + c),
+        Tensor("Tiles", (11, 0), (8, 4), (2, 4), lambda r, c: 0, cell=lambda r, c: 4 * r + c),
+        Note("The numbers are addresses. Which ones does a single load touch?", (7.5, 9.2)),
+    ],
+    "matmul_relu": product("The ReLU comes between\nthe last step and the store."),
+    "relu_max_pool": pooling("The same walk as in pooling.\nmax(x, 0) exists only\nin registers."),
+    "gcn_layer": [
+        Tensor("a (N, N)", (0, 0), (8, 8), (4, 4), by_row, step_across),
+        Tensor("h (N, F)", (11, 0), (8, 4), (4, 4), shared, step_down),
+        Tensor("w (F, G)", (17, 0), (4, 4), (4, 4), shared),
+        Arrow((21.8, 4), (24.2, 4)),
+        Tensor("out (N, G)", (25, 0), (8, 4), (4, 4), by_row),
+        Note("A program's rows of a @ h go straight into its second product.", (14.5, 9.3)),
+    ],
+    "matmul_max_pool": [
+        Tensor("a @ b, never stored", (0, 0), (7, 10), (4, 4), lambda r, c: 3 * r + c),
+        Arrow((12.5, 4), (15.5, 4)),
+        Tensor("partial maxima", (16, 3), (2, 10), (1, 4), lambda r, c: 3 * r + c),
+        Note("A second launch picks\neach column's winner.", (22, 7)),
+    ],
+}
+
+
+FIGURES = {"hw1": HW1, "hw2": HW2}
+
+
+def main() -> None:
+    for name, figures in FIGURES.items():
+        for task, items in figures.items():
+            draw(items, FOLDER / name / f"{task}.png")
+
+
+if __name__ == "__main__":
+    main()

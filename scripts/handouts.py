@@ -1,0 +1,116 @@
+"""Bring the generated parts of the handouts up to date: python -m scripts.handouts
+
+A part stands between `<!-- BEGIN name -->` and `<!-- END -->`. The names are `points`, `speed`,
+`rubric`, `rules`, and `task ID` for the line under a task's heading.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from autograder.course import Assignment, Course, load_course
+from autograder.files import write_atomically
+from autograder.settings import Task
+
+PART = re.compile(r"<!-- BEGIN ([\w ]+?) -->\n.*?<!-- END -->", re.DOTALL)
+
+RULES = """\
+1. **Triton does the arithmetic.** The wrapper may allocate, fill with a constant, view, copy and
+   cast. It may not compute with torch, NumPy or Python; for a second step, launch a second kernel.
+   Keep each file's name and entry point. Unless a task says otherwise, the kernels' names and
+   arguments, tile sizes, atomics and extra launches are your choice.
+2. **Memory is checked.** Write every element of the result, and leave the inputs as they are. An
+   access outside a tensor fails, and so does using what `torch.empty` left in a buffer. So does a
+   race: two programs of one launch touch an address, one of them writing, with no atomic to order
+   them (storing equal values is allowed). A masked load without `other=` is only a warning.
+3. **Every kernel must compile for an A100 and fit it:** 166,912 bytes of shared memory, 32 warps,
+   and 65,535 programs along the grid's second and third axes. This is checked with no GPU too.
+4. **Each element must be within the tolerance**, with the right shape, dtype and device. A bound
+   allows any order of summation, so on inputs where float32 has nothing to round, such as small
+   whole numbers, tests ask for the exact answer or nearly. A `tl.dot` on float32 may use TF32, its
+   default, only where the task says so.
+5. **Hidden tests are harder, but stay inside the allowed inputs.** Compute each result afresh, on
+   the current stream. What your machine cannot judge is *pending*: neither lost nor earned yet."""
+
+
+def path_of(course: Course, assignment: Assignment) -> Path:
+    return course.root / "handouts" / f"{assignment.folder.name}.md"
+
+
+def refreshed(text: str, assignment: Assignment) -> str:
+    return PART.sub(
+        lambda part: f"<!-- BEGIN {part[1]} -->\n\n{_part(part[1], assignment)}\n\n<!-- END -->",
+        text,
+    )
+
+
+def _part(name: str, assignment: Assignment) -> str:
+    tasks = assignment.tasks
+    if name.startswith("task "):
+        return _task_line(assignment.select([name.removeprefix("task ")])[-1])
+    if name == "points":
+        rows = [(f"`{task.id}`", task.title, f"`{task.file}`", _points(task)) for task in tasks]
+        total = ("", "**Total**", "", f"**{sum(task.points for task in tasks):g}**")
+        return _table(("Task", "", "File", "Points"), [*rows, total], numbers=1)
+    if name == "rubric":
+        rubric = [(row.title, f"{row.points:g}") for task in tasks for row in task.rubric]
+        return _table(("What is marked", "Points"), rubric, numbers=1)
+    return {"speed": _speed(tasks), "rules": RULES}[name]
+
+
+def _points(task: Task) -> str:
+    return "optional" if task.optional and not task.points else f"{task.points:g}"
+
+
+def _task_line(task: Task) -> str:
+    facts = [
+        f"`{task.entry}` in `{task.file}`" if task.entry else f"`{task.file}`",
+        f"**{_points(task)}{' points' * bool(task.points)}**",
+        f"at most {task.max_pages} pages" * bool(task.max_pages),
+        "TF32 allowed" * task.tf32,
+        "no `triton.autotune`" * (not task.autotune),
+        "no copying of the inputs outside a kernel" * (not task.copies),
+        *(f"needs `{required}` to pass" for required in task.requires),
+    ]
+    return " · ".join(filter(None, facts))
+
+
+def _speed(tasks: Sequence[Task]) -> str:
+    rows = [
+        (
+            f"`{task.id}`",
+            f"{ramp.full:g}× or less",
+            f"{math.sqrt(ramp.full * ramp.zero):.2f}×",
+            f"{ramp.zero:g}× or more",
+        )
+        for task in tasks
+        if (ramp := task.speed)
+    ]
+    return (
+        "Your time is divided by torch's, measured turn about in the same run, with a cold L2\n"
+        "cache and without compiling. Each shape earns credit on a ramp that is linear in the\n"
+        "logarithm of that ratio, and the task gets the mean. A wrong result earns nothing. With\n"
+        "no GPU, on a slice of one, or on another card than the course grades on, the points are\n"
+        "pending.\n\n"
+    ) + _table(("Task", "Full credit", "Half", "None"), rows, numbers=3)
+
+
+def _table(header: Sequence[str], rows: Iterable[Sequence[str]], numbers: int) -> str:
+    """The last `numbers` columns are aligned right."""
+    rule = ["---"] * (len(header) - numbers) + ["--:"] * numbers
+    return "\n".join(f"| {' | '.join(row)} |" for row in (header, rule, *rows))
+
+
+def main() -> None:
+    course = load_course()
+    for assignment in course.assignments():
+        path = path_of(course, assignment)
+        text = path.read_text(encoding="utf-8") if path.is_file() else ""
+        if (fresh := refreshed(text, assignment)) != text:
+            write_atomically(path, fresh)
+            print(f"Updated {path.relative_to(course.root)}")
+
+
+if __name__ == "__main__":
+    main()
