@@ -80,6 +80,7 @@ def test_tu_folders_share_their_labels(train, tmp_path, encoding, end):
         ({"A": "1, 2\nfrom, to\n"}, "T_A.txt:2 must hold 2 numbers"),
         ({"node_labels": "1\n"}, "1 lines for 5 nodes"),
         ({"graph_labels": "1\n2\n3\n"}, "Graph 3 of T has 0 nodes"),
+        ({"node_attributes": "0,5;1,5\n" * 5}, "attributes.txt:1 must hold 2 numbers"),
         ({}, "too few graphs"),
     ],
 )

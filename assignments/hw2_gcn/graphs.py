@@ -203,7 +203,8 @@ def _numbers(path: Path, columns: int | None) -> torch.Tensor:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     rows = []
     for number, line in enumerate(text.split("\n"), 1):
-        if not (fields := re.findall(r"[^,;\s]+", line)):
+        # Beside semicolons a comma may be a decimal point, so there it splits nothing.
+        if not (fields := re.findall(r"[^;\s]+" if ";" in line else r"[^,\s]+", line)):
             continue
         columns = columns or len(fields)
         try:

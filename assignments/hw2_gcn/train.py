@@ -99,7 +99,7 @@ def plot(curves: dict[str, list[Epoch]], majority: float, title: str, path: Path
                 label = f"{kind}, {part}"
                 axes.plot(range(1, len(epochs) + 1), values, color=colour, label=label, **style)
     accuracies.axhline(majority, ls="--", color="0.35", label="majority class, test")
-    accuracies.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
+    accuracies.yaxis.set_major_formatter(PercentFormatter(1))
     for axes, name in ((losses, "cross-entropy"), (accuracies, "accuracy")):
         axes.set(xlabel="epoch", ylabel=name)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
