@@ -2,9 +2,11 @@
 
 import re
 import sys
+import zoneinfo
 from dataclasses import dataclass
+from datetime import datetime
 from pathlib import Path
-from typing import TypeVar
+from typing import Literal, TypeVar
 
 from autograder import schema
 from autograder.errors import UsageError
@@ -86,8 +88,11 @@ class AssignmentSettings:
     title: str
     task: tuple[Task, ...]
     given: tuple[str, ...] = ()
+    due: datetime | None = None
 
     def __post_init__(self) -> None:
+        if self.due and self.due.tzinfo is None:
+            raise ValueError("due needs its offset from UTC, as in 2030-10-01T23:59:00-04:00.")
         seen: set[str] = set()
         for task in self.task:
             if task.id in seen:
@@ -105,6 +110,25 @@ class Slurm:
     debug_gpus: str = ""  # what students debug on, if that is something smaller
     time: str = "00:30:00"
     concurrency: int = 4
+    cpus: int = 4  # for each task of grade-class's array, as is the memory
+    memory: str = "24G"
+
+    def __post_init__(self) -> None:
+        if min(self.concurrency, self.cpus) < 1:
+            raise ValueError("concurrency and cpus must be at least 1.")
+
+
+@dataclass(frozen=True)
+class Late:
+    percent_per_day: float = 0.0  # of the points earned, for each day that has begun
+    grace_minutes: int = 0
+    max_days: int | None = None  # later work earns nothing
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.percent_per_day <= 100:
+            raise ValueError("percent_per_day must be from 0 to 100.")
+        if not 0 <= self.grace_minutes <= 10**6 or (self.max_days or 0) < 0:
+            raise ValueError("grace_minutes must be from 0 to a million, and max_days from 0 up.")
 
 
 @dataclass(frozen=True)
@@ -116,6 +140,17 @@ class CourseSettings:
     handin: str = "{name}-{assignment}"
     gpu: str = ""
     slurm: Slurm = Slurm()
+    timezone: str = "UTC"
+    hand_marking: Literal["csv", "gradescope"] = "csv"  # where tasks with a rubric are marked
+    late: Late = Late()
+
+    def __post_init__(self) -> None:
+        if self.timezone != "UTC":  # which needs no database of zones
+            try:
+                zoneinfo.ZoneInfo(self.timezone)
+            except (KeyError, ValueError, OSError):
+                message = f"{self.timezone!r} is no time zone. One is America/New_York."
+                raise ValueError(message) from None
 
 
 def read(kind: type[T], path: Path) -> T:

@@ -21,6 +21,8 @@ from autograder.course import PRIVATE
 from autograder.errors import UsageError
 from autograder.text import clip, counted
 
+DAMAGED = "it cannot be unpacked"
+
 _CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", PRIVATE}
 _OPENERS: dict[bytes, Callable[..., Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -40,6 +42,9 @@ class Limits:
     declared_bytes: int = 16 << 30  # all members, skipped ones included
     kept_bytes: int = 1 << 30
     nesting: int = 4
+
+
+EXPORT_LIMITS = Limits(members=2_000_000, declared_bytes=256 << 30, kept_bytes=32 << 30)
 
 
 class PastLimit(UsageError):
@@ -76,6 +81,20 @@ def unpack(source: Path, into: Path, limits: Limits | None = None) -> list[str]:
     return job.notes
 
 
+def unpack_export(source: Path, into: Path) -> tuple[dict[str, str], list[str]]:
+    """Open a whole class's archive, and leave the archives inside it closed.
+
+    Returns the notes on skipped files by their paths, and the paths of those among them that
+    are damaged or too large. Such a file is left empty, so that its owner is not overlooked.
+    """
+    job = _ExportUnpacker(source.name, EXPORT_LIMITS)
+    try:
+        job.take(_archive_members(source), into, 1)
+    except _DAMAGE as error:
+        raise UsageError(f"Cannot unpack {source.name}: {clip(str(error), 200)}.") from error
+    return job.skipped, job.lost
+
+
 def is_archive(path: Path) -> bool:
     """Told by content, since Canvas renames x.tar.gz to x.tar-1.gz."""
     if path.suffix.lower() in _ZIP_BASED:
@@ -104,7 +123,7 @@ class _Unpacker:
             path = PurePosixPath(unicodedata.normalize("NFC", member.name.replace("\\", "/")))
             if path.is_absolute() or ".." in path.parts:
                 self._skip(member.name, "it would land outside the submission")
-            elif not path.parts or any(map(_is_clutter, path.parts)):
+            elif not path.parts or any(map(is_clutter, path.parts)):
                 continue
             elif len(path.parts) > 32 or max(len(os.fsencode(part)) for part in path.parts) > 255:
                 self._skip(member.name, "its path is too long")
@@ -121,16 +140,23 @@ class _Unpacker:
             copy = target.open("wb")
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
             return self._skip(member.name, "a file and a folder share its name")
-        with copy, (member.open and member.open()) or io.BytesIO() as content:
-            while chunk := content.read(min(1 << 20, member.size - copy.tell())):
-                copy.write(chunk)
+        try:
+            with copy, (member.open and member.open()) or io.BytesIO() as content:
+                while chunk := content.read(min(1 << 20, member.size - copy.tell())):
+                    copy.write(chunk)
+        except _DAMAGE:
+            target.unlink()  # half a file would pass for the student's mistake
+            raise
+        self._open_inner(member, target, depth)
+
+    def _open_inner(self, member: _Member, target: Path, depth: int) -> None:
         if is_archive(target):
             with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as aside:
                 archive = target.rename(Path(aside, "archive"))
                 try:
                     self.take(_archive_members(archive), target, depth + 1)
                 except _DAMAGE as error:
-                    self._skip(member.name, f"it cannot be unpacked ({clip(str(error), 100)})")
+                    self._skip(member.name, f"{DAMAGED} ({clip(str(error), 100)})")
 
     def _skip(self, name: str, reason: str) -> None:
         self.notes.append(f"Skipped {clip(name, 120)}: {reason}.")
@@ -140,7 +166,32 @@ class _Unpacker:
             raise PastLimit(f"{self.name} is refused: it has more than {limit:,} {what}.")
 
 
-def _is_clutter(name: str) -> bool:
+@dataclass
+class _ExportUnpacker(_Unpacker):
+    skipped: dict[str, str] = field(default_factory=dict)
+    lost: list[str] = field(default_factory=list)
+
+    def _copy(self, member: _Member, target: Path, depth: int) -> None:
+        try:
+            if member.size <= Limits.kept_bytes:
+                return super()._copy(member, target, depth)
+            self.kept -= member.size
+            reason = f"it has more than {Limits.kept_bytes:,} bytes"
+        except (zipfile.BadZipFile, zlib.error) as error:  # a zip's other members are still good
+            reason = f"it is damaged ({clip(str(error), 100)})"
+        super()._copy(_Member(member.name, 0, None), target, depth)
+        self._skip(member.name, reason)
+        self.lost.append(member.name)
+
+    def _open_inner(self, member: _Member, target: Path, depth: int) -> None:
+        """That waits for each submission's own limits."""
+
+    def _skip(self, name: str, reason: str) -> None:
+        super()._skip(name, reason)
+        self.skipped[name] = self.notes.pop()
+
+
+def is_clutter(name: str) -> bool:
     return name.startswith(".") or name in _CLUTTER
 
 
@@ -157,7 +208,7 @@ def _folder_members(root: Path, destination: Path) -> Iterator[_Member]:
             folders.clear()
             continue
         links = [name for name in folders if (here / name).is_symlink()]
-        folders[:] = sorted(name for name in folders if not _is_clutter(name))
+        folders[:] = sorted(name for name in folders if not is_clutter(name))
         for name in sorted(files + links):
             yield _file_member(here / name, str((here / name).relative_to(root)))
 

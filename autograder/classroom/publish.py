@@ -1,0 +1,142 @@
+"""Write everything that people read, from the store and the marks. No student code runs here."""
+
+import json
+import shutil
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from datetime import datetime, timezone
+
+from autograder.classroom import final, marks
+from autograder.classroom.admit import report_path
+from autograder.classroom.marks import Marks
+from autograder.classroom.overview import Overview, Row, cells
+from autograder.classroom.standing import Rules, Standing, assess, counted_tasks
+from autograder.classroom.store import (
+    Change,
+    ClassList,
+    History,
+    Intake,
+    Runs,
+    Store,
+    write_if_changed,
+)
+from autograder.classroom.work import Work
+from autograder.render import gradebook, pages
+from autograder.render.final_results import final_results
+from autograder.settings import Task
+from autograder.text import clip
+
+
+def publish(work: Work, members: ClassList, failures: Mapping[str, str]) -> Overview:
+    store, rules = work.store, current_rules(work, members)
+    tasks = counted_tasks(rules.course, rules.assignment)
+    entered = marks.read_marks(store.out / marks.FILE, tasks, members)
+    counts = Counter(
+        p.identity
+        for h in members.handins.values()
+        for p in h.people
+        if p.id or p.email or p.canvas_id
+    )
+    rows, devices = [], set()
+    for key, handin in members.handins.items():
+        intake, runs = store.load(Intake, key), store.load(Runs, key).tasks
+        standing = assess(rules, handin, intake, runs, entered.get(key, Marks()))
+        devices |= {bool(run.gpu) for run in runs.values() if run.status == "passed"}
+        concerns = list(standing.concerns)
+        if key in failures:
+            concerns.append(f"The grader failed: {clip(failures[key], 400)}")
+        concerns += [
+            f"{p.shown} has more than one submission, and so no score in canvas.csv."
+            for p in handin.people
+            if counts[p.identity] > 1
+        ]
+        reports = tuple(report_path(key, task) for task in tasks if task.id in intake.documents)
+        row = Row(
+            key,
+            handin.people,
+            standing.state,
+            standing.total,
+            standing.days_late,
+            cells(standing),
+            tuple(concerns),
+            reports,
+        )
+        _write_student(store, row, standing, intake)
+        rows.append(row)
+    for folder in (store.out / final.STUDENTS).iterdir():
+        if folder.name not in members.handins and (folder / final.FILE).exists():
+            shutil.rmtree(folder)  # its results stay in the store, should it come back
+    history, changes = _compare(store.load(History), tasks, rows)
+    notes = _notes(work, members, entered, rows)
+    if len(devices) > 1:
+        notes += ("Some tasks passed on a GPU, and others on the CPU alone. Run this on a GPU.",)
+    title = f"{rules.assignment.name}: {rules.assignment.settings.title}"
+    overview = Overview(title, tuple(tasks), tuple(rows), notes, rules.card, changes)
+    write_if_changed(store.out / "gradebook.csv", gradebook.gradebook(overview))
+    write_if_changed(
+        store.out / "canvas.csv", gradebook.canvas(overview, rules.assignment.settings.title)
+    )
+    write_if_changed(store.out / "changes.csv", gradebook.changes(history.changes))
+    write_if_changed(store.out / "index.html", pages.index(overview, history.changes))
+    store.save(history)
+    return overview
+
+
+def current_rules(work: Work, members: ClassList) -> Rules:
+    return Rules(work.course.settings, work.assignment, work.suite, work.class_card(members)[0])
+
+
+def _write_student(store: Store, row: Row, standing: Standing, intake: Intake) -> None:
+    folder, results = store.out / final.STUDENTS / row.key, final_results(standing)
+    people = tuple(final.Submitter(p.name, p.id, p.email) for p in row.people)
+    pending = standing.state not in ("final", "excused")
+    record = final.Final(standing.grade.assignment, people, intake.digest, {}, pending)
+    # Copying `results` field by field, as dataclasses do, would be the slowest part of a rerun.
+    stored = {**json.loads(final.as_json(record)), "results": results}
+    write_if_changed(folder / "results.json", json.dumps(results, allow_nan=False) + "\n")
+    write_if_changed(folder / "feedback.html", pages.feedback(row.names, standing))
+    write_if_changed(folder / final.FILE, json.dumps(stored, allow_nan=False) + "\n")
+
+
+def _compare(
+    history: History, tasks: Sequence[Task], rows: Sequence[Row]
+) -> tuple[History, tuple[Change, ...]]:
+    now = datetime.now(timezone.utc).isoformat(timespec="seconds")
+    scores, changes = dict(history.scores), []
+    for row in rows:
+        new = {t.id: gradebook.points(cell) for t, cell in zip(tasks, row.cells, strict=True)}
+        new["(total)"] = row.exported or row.state
+        old = scores.get(row.key, new)
+        changes += [
+            Change(now, row.key, name, old.get(name, "none"), value)
+            for name, value in new.items()
+            if old.get(name) != value
+        ]
+        scores[row.key] = new
+    return replace(history, scores=scores, changes=(*history.changes, *changes)), tuple(changes)
+
+
+def _notes(
+    work: Work, members: ClassList, entered: Mapping[str, Marks], rows: Sequence[Row]
+) -> tuple[str, ...]:
+    notes, policy = list(members.notes), work.course.settings.late
+    notes += [
+        f"{marks.FILE} has entries for {key}, which is not in this export."
+        for key in entered
+        if key not in members.handins
+    ]
+    if work.course.secret is None:
+        notes.append("The course has no secret seed: run `autograder init`.")
+    if not work.assignment.hidden_tests.is_dir():
+        notes.append("This course has no hidden tests. Name the instructor's copy with --course.")
+    if policy.percent_per_day or policy.max_days is not None:
+        if work.assignment.settings.due is None:
+            notes.append(f"{work.assignment.name} has no due date, so no time counts as late.")
+        elif not any(handin.time or handin.late for handin in members.handins.values()):
+            notes.append(f"The hand-ins have no times: enter any `days late` in {marks.FILE}.")
+    for i, task in enumerate(counted_tasks(work.course.settings, work.assignment)):
+        if waiting := sum(row.cells[i].pending for row in rows if row.state == "pending"):
+            remedy = f"mark it in {marks.FILE}" if task.rubric else "it needs a GPU, or a new run"
+            notes.append(f"{task.id} is pending for {waiting:,} of {len(rows):,}: {remedy}.")
+    return tuple(notes)

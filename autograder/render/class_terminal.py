@@ -1,0 +1,62 @@
+"""A class in the terminal, and one student as staff may see them."""
+
+from dataclasses import replace
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from autograder.classroom.overview import Overview
+from autograder.classroom.standing import Standing
+from autograder.render import terminal, words
+from autograder.render.final_results import remarks
+from autograder.text import printable
+
+_MOST_LINES = 40
+
+
+def show_class(out: Console, overview: Overview) -> None:
+    if len(overview.rows) <= _MOST_LINES:
+        table = Table("Student", "Status", box=box.SIMPLE_HEAD, pad_edge=False)
+        table.add_column("Points", justify="right")
+        for row in overview.rows:
+            shown = row.state in ("final", "pending")
+            table.add_row(row.key, row.state, words.points(row.total) if shown else "")
+        out.print(table)
+    show_changes(out, overview)
+    attention = [*overview.notes, *(f"{r.key}: {c}" for r in overview.rows for c in r.concerns)]
+    if len(attention) > _MOST_LINES:
+        attention[_MOST_LINES:] = [f"And {len(attention) - _MOST_LINES:,} more, in index.html."]
+    _section(out, "Needs attention:", attention)
+    out.print(f"{overview.title}: {overview.states}.")
+
+
+def show_changes(out: Console, overview: Overview) -> None:
+    lines = [f"{c.student}  {c.task}  {c.old} -> {c.new}" for c in overview.changes]
+    _section(out, "Changed scores:", lines)
+
+
+def show_to_staff(out: Console, standing: Standing) -> None:
+    """With every failing hidden input."""
+    for task in standing.grade.tasks:
+        checks = tuple(replace(c, message=c.staff_message or c.message) for c in task.checks)
+        awards = standing.awards.get(task.id, ())
+        shown = words.explained(replace(task, checks=checks))
+        more = [c.message for c in checks if c.staff_message and c not in shown]
+        if not (task.by_hand and awards):
+            terminal.show_task(out, replace(task, checks=checks, notes=(*task.notes, *more)))
+        lines = [f"{a.title}: {words.points(a.score)}  {a.text}" for a in awards]
+        _section(out, f"{task.id}, by hand:", lines)
+    _section(
+        out,
+        "Adjustments:",
+        [f"{a.title}: {a.score.earned:+g}  {a.text}" for a in standing.adjustments],
+    )
+    _section(out, f"Total: {words.points(standing.total)}, {standing.state}", remarks(standing))
+
+
+def _section(out: Console, title: str, lines: list[str]) -> None:
+    if lines:
+        out.print(title, style="bold")
+    for line in lines:
+        out.print(f"  {printable(line)}", soft_wrap=True)
