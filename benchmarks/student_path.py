@@ -4,6 +4,7 @@ Uses this Python's packages and no network. With no GPU it leaves `make bench` o
 gets the plots and the grade. Exits with 1 at the first step that does not end as it should.
 """
 
+import importlib.util
 import json
 import os
 import shutil
@@ -53,7 +54,8 @@ def walk(scratch: Path, out: Path) -> None:
     if shutil.which("nvidia-smi"):
         step(clone, "make", "bench", "TASK=max_pool_forward", lines=20)
         shutil.copytree(clone / "out", out, dirs_exist_ok=True)
-    step(clone, "make", "submit", "NAME=student-01", lines=24)
+    uncounted = importlib.util.find_spec("pypdf") is None  # it then packs, and asks for pypdf
+    step(clone, "make", "submit", "NAME=student-01", status=2 * uncounted, lines=24)
 
     tarball = next((clone / "out").glob("*.tar.gz"))
     step(ROOT, *AUTOGRADER, "grade", "hw2", tarball, "--out", out / "grade", lines=4)

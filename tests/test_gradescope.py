@@ -14,15 +14,14 @@ from pathlib import Path
 import psutil
 import pytest
 
-from autograder.classroom.final import FILE, STUDENTS, Final, Submitter, as_json
+from autograder.classroom.final import FILE, STUDENTS, Final, Submitter, as_json, load_finals
 from autograder.gradescope.matching import find_final
-from autograder.intake.submission import open_submission
 from autograder.publish import pack
 
 ROOT = Path(__file__).resolve().parent.parent
 SOLUTIONS = ROOT / "solutions_private"
 STUDENT = Submitter("student-01", "0042", "student-01@example.edu")
-PUBLISHED = {"score": 91.5, "tests": [], "output": "Final", "extra_data": {"possible": 85}}
+PUBLISHED = {"score": 91.5, "tests": []}
 TOP_KEYS = {
     *("score", "tests", "execution_time", "output", "output_format", "test_output_format"),
     *("test_name_format", "visibility", "stdout_visibility", "extra_data", "leaderboard"),
@@ -31,6 +30,12 @@ TEST_KEYS = {
     *("score", "max_score", "status", "name", "name_format", "number", "output"),
     *("output_format", "tags", "visibility", "extra_data"),
 }
+EXPORT = """
+submission_1:
+  :submitters: [{":name": student-01, ":sid": "0042", ":email": student-01@example.edu}]
+submission_2:
+  :submitters: [{":name": student-02, ":email": student-02@example.edu}]
+"""
 NOSY = """
 import os
 def opens(path):
@@ -93,11 +98,12 @@ def store(folder, *finals):
     return folder
 
 
-def test_both_stages(container, tmp_path):
+def test_both_stages(container, autograder, tmp_path):
     printed = container.build("hw2")
-    assert "1.5 GB" in printed and "10 minutes" in printed and "100 (85 if" in printed
+    assert "1.5 GB" in printed and "10 minutes" in printed and "points   100" in printed
     assert not list((container.root / "source").rglob("max_pool_kernel.py"))
     work = {"max_pool_kernel.py": (SOLUTIONS / "hw2_gcn/max_pool_kernel.py").read_bytes()}
+    work["report.pdf"] = b"%PDF"
     tarball, zipped = pack.write_archives(work, tmp_path / "out", "student-01-hw2")
     shutil.copy(tarball, container.root / "submission")
 
@@ -115,17 +121,29 @@ def test_both_stages(container, tmp_path):
         "failed"
     }
 
-    with open_submission(zipped) as submission:
-        final = Final("hw2", (STUDENT,), submission.digest, PUBLISHED, pending=False)
-    waiting = replace(final, submitters=(Submitter(email="student-02@example.edu"),), pending=True)
-    printed = container.build("hw2", "--grades", store(tmp_path / "grades", final, waiting))
+    export, grades = tmp_path / "export", tmp_path / "grades"
+    with zipfile.ZipFile(zipped) as archive:
+        archive.extractall(export / "submission_1")
+    (export / "submission_2").mkdir()
+    (export / "submission_2/relu_kernel.py").write_text("")
+    (export / "submission_metadata.yml").write_text(EXPORT)
+    grade_class = ("grade-class", "hw2", export, "--out", grades, "--device", "cpu", "--jobs", "1")
+    grades.mkdir()
+    (grades / "marks.csv").write_text("student,override total,reason\n0042,91.5,Agreed\n")
+    done = autograder(*grade_class, "--task", "relu_forward", "--unconfined")
+    assert done.returncode == 0, done.stderr
+    printed = container.build("hw2", "--grades", grades)
     assert "1 final grade." in printed and "pending: student-02@example.edu" in printed
-    assert container.run() == PUBLISHED
+    second = container.run()
+    assert second["score"] == 91.5 and not all_pending(of_task(second, "max_pool_speed"))
+    assert second in [final.results for final in load_finals(grades)]
 
-    (container.root / "submission" / tarball.name).unlink()
-    (container.root / "submission/max_pool_kernel.py").write_text("# A later version\n")
-    changed = container.run()
-    assert changed["score"] == 0 and "not the files that your final grade" in changed["output"]
+    (container.root / "source/grader/autograder/judge/gpu.py").unlink()  # no need to judge again
+    for change in ({"report.pdf": b"%PDF, rewritten"}, {"relu_kernel.py": b"# A later version"}):
+        pack.write_archives(work | change, tmp_path / "out", "student-01-hw2")
+        shutil.copy(tarball, container.root / "submission")
+        changed = container.run()
+        assert changed["score"] == 0 and "not the files that your final" in changed["output"]
 
 
 def test_privacy_and_the_deadline(container):

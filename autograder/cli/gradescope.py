@@ -1,14 +1,12 @@
 """gradescope: the autograder's zip, with or without the final grades."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from autograder.classroom.final import Final, load_finals
 from autograder.cli import options as opt
-from autograder.course import Assignment, load_course
+from autograder.course import load_course
 from autograder.errors import UsageError
 from autograder.files import make_folder, write_atomically
 from autograder.gradescope.bundle import bundle
@@ -32,11 +30,13 @@ def gradescope(
 
     Example: autograder gradescope hw1 --out out/hw1.zip
     """
+    from autograder.gradescope.matching import finals_to_carry
+
     found = load_course(course)
     assignment = found.assignment(hw)
     if out.is_dir():
         raise UsageError(f"{out} is a folder. Name the zip itself, such as {out / 'grader.zip'}.")
-    finals = load_finals(grades) if grades else []
+    finals = finals_to_carry(grades) if grades else []
     ready = [final for final in finals if not final.pending]
     if finals and not ready:
         raise UsageError(
@@ -47,11 +47,13 @@ def gradescope(
     make_folder(out.parent)
     write_atomically(out, content)
 
+    has_reports = found.settings.hand_marking == "csv"  # or else Gradescope's own rubric does
+    points = sum(task.points for task in assignment.tasks if has_reports or not task.rubric)
     print(f"Wrote {out}. Keep it from students. On Gradescope, upload it and set:")
     print("  Base image          Ubuntu 22.04")
     print("  Container           1.0 CPU, 1.5 GB, or larger")
     print(f"  Autograder timeout  {minutes} minutes")
-    print(f"  Autograder points   {_points(assignment, ready)}")
+    print(f"  Autograder points   {points:g}")
     if not assignment.hidden_tests.is_dir():
         print("Note: this course has no hidden tests for it, so it runs public tests only.")
     elif found.secret is None:
@@ -62,15 +64,6 @@ def gradescope(
         if final.pending:
             people = ", ".join(one.email or one.name or one.id for one in final.submitters)
             print(f"Left out, as points are pending: {clip(people, 200)}")
-
-
-def _points(assignment: Assignment, finals: Sequence[Final]) -> str:
-    total = sum(task.points for task in assignment.tasks)
-    if finals:
-        return f"{finals[0].results.get('extra_data', {}).get('possible', total):g}"
-    by_hand = sum(task.points for task in assignment.tasks if task.rubric)
-    rest = f" ({total - by_hand:g} if you mark the rest with Gradescope's own rubric)"
-    return f"{total:g}{rest if by_hand else ''}"
 
 
 COMMANDS = (gradescope,)

@@ -1,12 +1,36 @@
 """Which final grade, if any, belongs to the submission in the container."""
 
+import hashlib
 import json
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from autograder.classroom.final import Final, Submitter
+from autograder.classroom.final import FILE, STUDENTS, Final, Submitter, load_finals
+from autograder.classroom.store import Intake, Store
+from autograder.course import Assignment
 from autograder.errors import UsageError
+from autograder.intake.submission import Submission
+
+
+def finals_to_carry(folder: Path) -> list[Final]:
+    """The grades in grade-class's folder, with digests that cover the reports as well."""
+    keys = [path.parent.name for path in sorted((folder / STUDENTS).glob(f"*/{FILE}"))]
+    return [
+        replace(final, digest=_joined(final.digest, Store(folder).load(Intake, key).documents))
+        for key, final in zip(keys, load_finals(folder), strict=True)
+    ]
+
+
+def whole_digest(assignment: Assignment, submission: Submission) -> str:
+    """As `finals_to_carry` has it for the same files, so that a new report is a change too."""
+    documents = {
+        task.id: hashlib.sha256(path.read_bytes()).hexdigest()[:24]
+        for task in assignment.tasks
+        if task.rubric and (path := submission.document(task.file))
+    }
+    return _joined(submission.digest, documents)
 
 
 def read_submitters(metadata: Path) -> list[Submitter]:
@@ -35,6 +59,10 @@ def find_final(finals: Sequence[Final], people: Sequence[Submitter], digest: str
     if len({final.results["score"] for final in matches}) > 1:
         return "Several final grades are on file for these files."
     return matches[0]
+
+
+def _joined(digest: str, documents: Mapping[str, str]) -> str:
+    return " ".join([digest, *sorted(documents.values())])
 
 
 def _same(one: Submitter, other: Submitter) -> bool:

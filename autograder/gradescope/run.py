@@ -17,7 +17,7 @@ from autograder.course import Course, load_course
 from autograder.errors import UsageError
 from autograder.files import write_json
 from autograder.gradescope import provisional
-from autograder.gradescope.matching import find_final, read_submitters
+from autograder.gradescope.matching import find_final, read_submitters, whole_digest
 from autograder.gradescope.provisional import GRADER_FAILED, NOT_REACHED
 from autograder.grading import Grader, Options
 from autograder.intake.submission import Submission, open_submission
@@ -31,7 +31,7 @@ def main(root: Path) -> None:
             submission = stack.enter_context(open_submission(root / "submission"))
         except UsageError as error:
             submission, refusal = None, f"{error} Upload what `make submit` packs."
-        final = _final(root, submission.digest if submission else "")
+        final = _final(root, whole_digest(course.assignment(), submission) if submission else "")
         if isinstance(final, Final):
             return write_json(root / "results" / "results.json", final.results)
         notes = [f"{final} Tell the course staff."] if final else []

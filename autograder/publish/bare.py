@@ -39,6 +39,8 @@ def texts(path: Path, key: str) -> list[str]:
 def _submit(root: Path, hw: str | None, name: str | None) -> int:
     course = root / "course.toml"
     hw = (hw or "".join(texts(course, "current"))).lower()
+    if not hw:
+        raise UsageError(f"{course} names no current assignment. Choose one with HW=.")
     folders = [path.parent for path in sorted(root.glob("assignments/*/assignment.toml"))]
     words = {folder: folder.name.split("_")[0] for folder in folders}
     folder = next((folder for folder in folders if hw in (folder.name, words[folder])), None)

@@ -128,12 +128,11 @@ def _slurm_scripts(course: Course) -> Files:
 
     def options(gpus: str) -> list[str]:
         values = {"account": slurm.account, "partition": slurm.partition, "gpus": gpus}
-        values["time"] = slurm.time
+        values |= {"time": slurm.time, "cpus-per-task": str(slurm.cpus), "mem": slurm.memory}
         for key, value in values.items():
             if not re.fullmatch(r"[\w.,:@/+=-]*", value):
                 raise UsageError(f"course.toml: Slurm would not take {value!r} for its {key}.")
-        chosen = [f"--{key}={value}" for key, value in values.items() if value]
-        return [*chosen, "--cpus-per-task=2", "--mem=16G"]
+        return [f"--{key}={value}" for key, value in values.items() if value]
 
     def batch(target: str, gpus: str) -> bytes:
         lines = "\n".join(f"#SBATCH {option}" for option in options(gpus))
