@@ -43,7 +43,10 @@ title = "Report"
 file = "report.pdf"
 points = 10
 max_pages = 2
-rubric = [{ id = "plots", title = "Plots", points = 6 }, { id = "text", title = "Text", points = 4 }]
+rubric = [
+    { id = "plots", title = "Plots", points = 6 },
+    { id = "text", title = "Text", points = 4 },
+]
 """
 HEAD = """\
 import pytest

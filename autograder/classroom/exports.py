@@ -52,7 +52,7 @@ def find_handins(
     if metadata := next((path for path in entries if path.name.lower() == METADATA), None):
         handins = _gradescope(metadata, entries)
     else:
-        if any(task.file == path.name for task in assignment.tasks for path in entries):
+        if any(path.name in assignment.kernel_files for path in entries):
             raise UsageError(f"{root} is one submission, not a class. Use `autograder grade`.")
         handins = _canvas(entries)
         taken = {path for handin in handins for path in handin.files.values()}

@@ -70,16 +70,16 @@ def extend_marks(path: Path, tasks: Sequence[Task], members: ClassList) -> None:
     if not headings and not absent:
         return
     width = max(map(len, sheet.rows[sheet.top :]))
-    rows = [row + [""] * (width - len(row)) for row in sheet.rows]
-    rows[sheet.top] += headings
+    titles, rows = sheet.rows[: sheet.top], sheet.rows[sheet.top :]
+    rows[0] = rows[0] + [""] * (width - len(rows[0])) + headings
     for key in absent:
         cells = {
             "student": key,
             "name": safe(", ".join(p.shown for p in members.handins[key].people)),
         }
-        rows.append([cells.get(column, "") for column in sheet.columns])
+        rows.append([cells.get(column, "") for column in map(label, rows[0])])
     rows = [row + [""] * (width + len(headings) - len(row)) for row in rows]
-    write_atomically(path, as_csv(rows, sheet.delimiter))
+    write_atomically(path, as_csv([*titles, *rows], sheet.delimiter))
 
 
 def _sheet(path: Path) -> Sheet:

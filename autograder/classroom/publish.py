@@ -90,7 +90,7 @@ def current_rules(work: Work, members: ClassList) -> Rules:
 def _write_student(store: Store, row: Row, standing: Standing, intake: Intake) -> None:
     folder, results = store.out / final.STUDENTS / row.key, final_results(standing)
     people = tuple(final.Submitter(p.name, p.id, p.email) for p in row.people)
-    pending = standing.state not in ("final", "excused")
+    pending = bool(standing.total.pending) or standing.state not in ("final", "excused")
     record = final.Final(standing.grade.assignment, people, intake.digest, {}, pending)
     # Copying `results` field by field, as dataclasses do, would be the slowest part of a rerun.
     stored = {**json.loads(final.as_json(record)), "results": results}

@@ -57,6 +57,16 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
     if not found:
         raise UsageError(f"{path} has no header row with {wanted}.")
     sheet = max(found, key=lambda sheet: len(sheet.columns))
+    reader = csv.reader(io.StringIO(text), delimiter=sheet.delimiter, strict=True)
+    whole = 0
+    try:
+        for _ in reader:
+            whole += 1
+    except csv.Error as error:
+        if "end of data" in str(error):  # all that follows would pass for one cell
+            raise UsageError(
+                f"{path}, row {whole + 1}: a quotation mark is never closed."
+            ) from None
     if twice := [name for name in sheet.columns if name and sheet.columns.count(name) > 1]:
         raise UsageError(f"{path} has two columns called {twice[0]!r}.")
     return sheet
