@@ -3,10 +3,11 @@
 Each shows one way to tile a task, at a toy size. None shows a reference solution's tuning.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from pathlib import Path
 
-from scripts.tiling import OTHERS, SHARED, Arrow, Item, Note, Tensor, draw
+from scripts.tiling import LATER, OTHERS, SHARED, SKIPPED, Arrow, Item, Note, Tensor, draw
 
 FOLDER = Path(__file__).resolve().parent.parent / "handouts" / "figures"
 
@@ -56,16 +57,18 @@ def outer(operation: str) -> list[Item]:
     ]
 
 
-def product(
-    inside: str, names: Sequence[str] = ("a (M, K)", "b (K, N)", "out (M, N)")
-) -> list[Item]:
+def product(inside: str, depth: int = 4) -> list[Item]:
     return [
-        Tensor(names[0], (-2, 15), (7, 10), (4, 4), lambda r, c: OTHERS if r else 0, step_across),
-        Tensor(names[1], (11, 1), (10, 10), (4, 4), lambda r, c: OTHERS if c else 0, step_down),
-        Tensor(names[2], (11, 15), (7, 10), (4, 4), lambda r, c: 3 * r + c),
+        Tensor(
+            "a (M, K)", (-7, 19), (7, 14), (4, depth), lambda r, c: OTHERS if r else 0, step_across
+        ),
+        Tensor(
+            "b (K, N)", (11, 1), (14, 10), (depth, 4), lambda r, c: OTHERS if c else 0, step_down
+        ),
+        Tensor("out (M, N)", (11, 19), (7, 10), (4, 4), lambda r, c: 3 * r + c),
         Note(
             f"Program 0 walks along K,\nadding a product of two\ntiles at each step.\n{inside}",
-            (4, 7),
+            (1, 10),
         ),
     ]
 
@@ -172,7 +175,108 @@ HW2: dict[str, list[Item]] = {
 }
 
 
-FIGURES = {"hw1": HW1, "hw2": HW2}
+def tile_order(label: str, x: int, number: Callable[[int, int], int], note: str) -> list[Item]:
+    return [
+        Tensor(
+            label,
+            (x, 0),
+            (6, 6),
+            (1, 1),
+            lambda r, c: n if (n := number(r, c)) < 6 else LATER,
+            number,
+        ),
+        Note(note, (x + 3, 7.5)),
+    ]
+
+
+HW3: dict[str, list[Item]] = {
+    "vector_add": vectors(["x", "y", "out"], "x + y"),
+    "fused_softmax": [
+        Tensor("x", (0, 0), (4, 13), (1, 16), by_row),
+        Arrow((4, 4.3), (4, 6.8)),
+        Note("one load, and one store", (9, 5.5)),
+        Tensor("out", (0, 7), (4, 13), (1, 16), by_row),
+    ],
+    "matmul": product("It rounds to float16\nafter the last step."),
+    "matmul_order": [
+        *tile_order(
+            "Row by row", 0, lambda r, c: 6 * r + c, "Six programs read 1 band\nof a and 6 of b."
+        ),
+        *tile_order(
+            "In groups of 2 rows",
+            11,
+            lambda r, c: r // 2 * 12 + 2 * c + r % 2,
+            "Six programs read 2 bands\nof a and 3 of b.",
+        ),
+    ],
+    "matmul_fp8": product("The same shared memory\nholds twice the terms.", depth=8),
+    "dropout_mask": vectors(["x", "keep", "out"], "keep or drop"),
+    "dropout_seeded": [
+        *vectors(["x", "out"], "keep or drop"),
+        Note("The choices come from the seed and the place. None is stored.", (12, 5.8)),
+    ],
+}
+
+
+def layout(label: str, x: int, stride: tuple[int, int]) -> list[Item]:
+    return [
+        Tensor(
+            label,
+            (x, 0),
+            (4, 4),
+            (2, 2),
+            lambda r, c: 2 * r + c,
+            cell=lambda r, c: r * stride[0] + c * stride[1],
+        ),
+        Note(f"stride {stride}", (x + 2, 4.9)),
+    ]
+
+
+def attention(scores: Tensor, program: Callable[[int, int], int] = by_row) -> list[Item]:
+    keys = shared if program is by_row else program
+    return [
+        Tensor("k, transposed (d, N)", (6.5, -6), (4, 10), (4, 4), keys),
+        Tensor("q (N, d)", (0, 0), (10, 4), (4, 4), program),
+        scores,
+        Tensor(
+            "v (N, d)",
+            (21, 0),
+            (10, 4),
+            (4, 4),
+            keys,
+            step_down if program is by_row else lambda r, c: "",
+        ),
+        Arrow((25.4, 5), (27.6, 5)),
+        Tensor("out (N, d)", (28, 0), (10, 4), (4, 4), program),
+    ]
+
+
+_SCORES = Tensor("scores, never stored", (6.5, 0), (10, 10), (4, 4), by_row, step_across)
+
+HW4: dict[str, list[Item]] = {
+    "layouts": [
+        *layout("Row-major", 0, (4, 1)),
+        *layout("Column-major", 7, (1, 4)),
+        *layout("Padded", 14, (6, 1)),
+        *layout("Broadcast", 21, (0, 1)),
+    ],
+    "attention": attention(_SCORES),
+    "attention_causal": attention(
+        replace(
+            _SCORES,
+            label="scores; × is minus infinity",
+            program=lambda r, c: r if c <= r else SKIPPED,
+            text=lambda r, c: "",
+            cell=lambda r, c: "×" * (c > r),
+        )
+    ),
+    "attention_cute": attention(
+        replace(_SCORES, program=lambda r, c: 0, text=lambda r, c: f"step {3 * c + r + 1}"),
+        program=lambda r, c: 0,
+    ),
+}
+
+FIGURES = {"hw1": HW1, "hw2": HW2, "hw3": HW3, "hw4": HW4}
 
 
 def main() -> None:

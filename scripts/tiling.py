@@ -10,9 +10,14 @@ from matplotlib.figure import Figure
 from matplotlib.patches import Patch, Rectangle
 
 COLOURS = ("#9CCFF0", "#F7CC7A", "#8FD9BF", "#E8B5D1", "#F3EC8E", "#F2A97F")
-SHARED, OTHERS, SKIPPED, INK = -1, -2, -3, "#222222"
-_FILLS = {SHARED: "#DDDDDD", OTHERS: "#DDDDDD", SKIPPED: "white"}
-_LABELS = {SHARED: "shared by programs", OTHERS: "read by other programs", SKIPPED: "skipped"}
+SHARED, OTHERS, LATER, SKIPPED, INK = -1, -2, -3, -4, "#222222"
+_FILLS = {SHARED: "#DDDDDD", OTHERS: "#DDDDDD", LATER: "#DDDDDD", SKIPPED: "white"}
+_LABELS = {
+    SHARED: "shared by programs",
+    OTHERS: "read by other programs",
+    LATER: "later programs",
+    SKIPPED: "skipped",
+}
 _INCHES_PER_CELL = 0.27
 
 
