@@ -12,7 +12,7 @@ import triton.language as tl
 
 
 @triton.jit
-def r2_score_kernel(pred_ptr, target_ptr, stats_ptr, n, BLOCK_SIZE: tl.constexpr):
+def r2_score_kernel(pred_ptr, target_ptr, means_ptr, sums_ptr, n, BLOCK_SIZE: tl.constexpr):
     """Each program sums up BLOCK_SIZE consecutive elements, for a second kernel to merge."""
     raise NotImplementedError("r2_score")
 

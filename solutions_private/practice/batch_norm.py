@@ -119,7 +119,7 @@ def batch_norm_backward_kernel(
     # Every x moves its column's mean and variance, so dx needs both finished sums.
     for start in range(0, n, BLOCK_N):
         offsets, mask = _tile(start, cols, n, c, BLOCK_N)
-        dy = tl.load(dy_ptr + offsets, mask=mask, other=0.0)
+        dy = tl.load(dy_ptr + offsets, mask=mask, other=0.0)  # for the second time
         x = tl.load(x_ptr + offsets, mask=mask, other=0.0)
         dx = gamma * rstd * (dy - (dbeta + (x - mean) * rstd * dgamma) / n)
         tl.store(dx_ptr + offsets, dx, mask=mask)

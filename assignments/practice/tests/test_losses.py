@@ -54,7 +54,7 @@ def predictions(n, c):
     """A trend sets the blocks' means apart, and the errors at both ends are large."""
     target = randn(n * c) + torch.linspace(-1, 5, n * c)
     error = randn(n * c)
-    error[0], error[-1] = 30, -40
+    error[0], error[-1] = 30, -100
     return target + error, target
 
 
@@ -97,7 +97,7 @@ def test_values(student, drill, shapes):
 @each(INPUTS, suspect="accumulate")
 def test_long(student, drill):
     """Inputs that span several blocks"""
-    check(student, drill, *INPUTS[drill](2, 4507))
+    check(student, drill, *INPUTS[drill](2, 9001))
 
 
 @each(["mse", "r2_score"], suspect="precision")

@@ -3,7 +3,7 @@
 import math
 
 import torch
-from drills import cases, checker, each, sum_of_products, task
+from drills import cases, checker, each, task
 from torch import rand, randn
 
 from autograder.testing import Expected, U, on_gpu
