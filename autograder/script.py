@@ -102,8 +102,7 @@ class _Bystander:
     def launching(self, call: object) -> contextlib.nullcontext[None]:
         return contextlib.nullcontext()
 
-    def autotuning(self) -> None:
-        return None
+    autotuning = compiling
 
 
 def _assignment_of(path: Path) -> Assignment:
