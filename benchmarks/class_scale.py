@@ -24,6 +24,7 @@ def grade_class(export: Path, out: Path) -> tuple[str, str]:
     """What it cost, and what it printed."""
     command = [sys.executable, "-m", "autograder", "grade-class", "hw2", str(export)]
     command += ["--out", str(out), "--device", "cpu", "--unconfined"]
+    command += ["--course", str(out.parent / "course")]
     started = time.monotonic()
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
         assert process.stdout is not None
@@ -36,9 +37,13 @@ def grade_class(export: Path, out: Path) -> tuple[str, str]:
 
 
 def main(sizes: list[int]) -> None:
-    files = {**solution_files(load_course().assignment("hw2")), "report.pdf": blank_pdf(2)}
-    handin = {"handin.tar.gz": tarball(files)}
+    course = load_course()
+    files = solution_files(course.assignment("hw2"))
+    handin = {"handin.tar.gz": tarball({**files, "report.pdf": blank_pdf(2)})}
     with tempfile.TemporaryDirectory() as name:
+        # A copy, since an edit to the tests meanwhile would have the whole class graded again.
+        shutil.copytree(course.root / "assignments", Path(name, "course", "assignments"))
+        shutil.copy(course.root / "course.toml", Path(name, "course"))
         model = Store(Path(name, "model-out"))
         write_export(Path(name, "model"), [handin])
         grade_class(Path(name, "model"), model.out)

@@ -1,7 +1,9 @@
 """Exports and rosters as they really arrive."""
 
+import gzip
 import io
 import random
+import resource
 import shutil
 import tarfile
 import zipfile
@@ -180,6 +182,20 @@ def test_limits(tmp_path, limits):
     (tmp_path / "work.zip").write_bytes(zipped(RIGHT))
     with pytest.raises(UsageError, match="is refused"):
         unpack(tmp_path / "work.zip", tmp_path / "into", limits)
+
+
+def test_huge_claims_are_refused_in_little_memory(room, autograder):
+    member, header = tarfile.TarInfo("add.py"), tarfile.TarInfo("header")
+    member.size, header.size, header.type = 20 << 30, 4 << 30, tarfile.XHDTYPE
+    for number, info in enumerate((member, header), 1):
+        content = gzip.compress(info.tobuf(tarfile.GNU_FORMAT) + bytes(1 << 20))
+        write_files(room.export, {f"student-0{number}.tar.gz": content})
+    cap = (512 << 20, 512 << 20)
+    done = autograder(
+        *room.arguments, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, cap)
+    )
+    assert done.returncode == 0, done.stderr
+    assert ["is refused" in row["attention"] for row in room.table().values()] == [True, True]
 
 
 def test_reports_are_counted(room):

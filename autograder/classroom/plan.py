@@ -44,6 +44,8 @@ def is_due(task: Task, code: str, runs: Mapping[str, Run], now: Conditions, stag
         return bool(now.gpu or not run.gpu)
     if not now.gpu or run.status == "not_started":
         return False
+    if "no_compiler" in run.kinds:  # one may have been installed since
+        return stage == "second try"
     if not run.gpu:  # even a pass has not met the GPU's large cases
         return True
     if task.speed and (run.round < now.round or run.when < now.retime_before):

@@ -23,7 +23,7 @@ from autograder.errors import GraderError, UsageError
 from autograder.text import counted
 
 _TIMERS_PER_CARD = 4  # they take turns at the card, and prepare while they wait
-_MOST_PER_CARD = 14
+_MOST_PER_CARD = 16
 _MEMORY_EACH = 3 << 30  # on the host and on the card; half of it does without a GPU
 _TRIES = 2
 
@@ -55,11 +55,12 @@ def grade_all(work: Work, keys: Sequence[str], say: Callable[[str], None]) -> di
         "timing": timers or seats,
         "second try": timing or [None],
     }
-    pool = _Pool(work.request, say)
+    pool, gpu = _Pool(work.request, say), timing[0].name if timing else ""
+    keys = work.due(keys, gpu, "second try")  # the last stage takes up all that is due in any
     try:
         for stage, places in stages.items():
             left = [key for key in keys if key not in pool.failures]
-            if due := work.due(left, timing[0].name if timing else "", stage):
+            if due := work.due(left, gpu, stage):
                 pool.run(stage, due, places[: len(due)])
     finally:
         pool.close()

@@ -1,5 +1,6 @@
 """Write everything that people read, from the store and the marks. No student code runs here."""
 
+import functools
 import json
 import shutil
 from collections import Counter
@@ -17,11 +18,14 @@ from autograder.classroom.store import (
     ClassList,
     History,
     Intake,
+    Published,
     Runs,
     Store,
+    fingerprint,
     write_if_changed,
 )
 from autograder.classroom.work import Work
+from autograder.course import PACKAGE
 from autograder.render import gradebook, pages
 from autograder.render.final_results import final_results
 from autograder.settings import Task
@@ -88,15 +92,28 @@ def current_rules(work: Work, members: ClassList) -> Rules:
 
 
 def _write_student(store: Store, row: Row, standing: Standing, intake: Intake) -> None:
-    folder, results = store.out / final.STUDENTS / row.key, final_results(standing)
+    """Rendering would be half of a rerun's time, so it is skipped while nothing has changed."""
+    folder = store.out / final.STUDENTS / row.key
+    stamp = fingerprint(standing, row.people, intake.digest, _renderers())
+    present = all((folder / n).exists() for n in ("results.json", "feedback.html", final.FILE))
+    if present and store.load(Published, row.key).stamp == stamp:
+        return
+    store.path(Published, row.key).unlink(missing_ok=True)
+    results = final_results(standing)
     people = tuple(final.Submitter(p.name, p.id, p.email) for p in row.people)
     pending = bool(standing.total.pending) or standing.state not in ("final", "excused")
-    record = final.Final(standing.grade.assignment, people, intake.digest, {}, pending)
-    # Copying `results` field by field, as dataclasses do, would be the slowest part of a rerun.
-    stored = {**json.loads(final.as_json(record)), "results": results}
+    record = final.Final(standing.grade.assignment, people, intake.digest, results, pending)
     write_if_changed(folder / "results.json", json.dumps(results, allow_nan=False) + "\n")
     write_if_changed(folder / "feedback.html", pages.feedback(row.names, standing))
-    write_if_changed(folder / final.FILE, json.dumps(stored, allow_nan=False) + "\n")
+    write_if_changed(folder / final.FILE, final.as_json(record))
+    store.save(Published(stamp), row.key)
+
+
+@functools.cache
+def _renderers() -> int:
+    """When their code or templates last changed."""
+    files = (PACKAGE / "render").rglob("*")
+    return max(path.stat().st_mtime_ns for path in files if path.suffix in (".py", ".html"))
 
 
 def _compare(

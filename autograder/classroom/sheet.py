@@ -74,12 +74,14 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
 
 def label(heading: str) -> str:
     """A heading's words, without letter case, punctuation, or a maximum in brackets."""
-    return " ".join(re.findall(r"[^\W_]+", re.sub(r"(?i)\(\s*max.*", "", _plain(heading)).lower()))
+    text = unicodedata.normalize("NFKC", _plain(heading)).lower()
+    return " ".join(re.findall(r"[^\W_]+", re.sub(r"\(\s*max.*", "", text)))
 
 
 def number(cell: str) -> float | None:
     """With a decimal point or a decimal comma: no mark is large enough for thousands."""
-    match = re.fullmatch(r"[-+]?(\d{1,9}([.,]\d*)?|[.,]\d+)", cell.replace("−", "-"))
+    text = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    match = re.fullmatch(r"[-+]?(\d{1,9}([.,]\d*)?|[.,]\d+)([eE][-+]?\d\d?)?", text)
     return float(match[0].replace(",", ".")) if match else None
 
 
@@ -96,5 +98,5 @@ def as_csv(rows: Iterable[Sequence[str]], delimiter: str = ",") -> str:
 
 
 def _plain(cell: str) -> str:
-    text = re.sub("[\u200b-\u200f\ufeff]", "", unicodedata.normalize("NFC", cell))
+    text = re.sub("[\u200b\u200e\u200f\ufeff]", "", unicodedata.normalize("NFC", cell))
     return re.sub(r"""^="(.*)"$|^'(?=[-=+@\d])""", r"\1", text.replace("\xa0", " ").strip())

@@ -108,6 +108,12 @@ class Runs:
 
 
 @dataclass(frozen=True)
+class Published:
+    stamp: str = ""  # of all that a student's files were last written from
+    version: int = VERSION
+
+
+@dataclass(frozen=True)
 class Change:
     time: str
     student: str
