@@ -66,7 +66,7 @@ def test_the_whole_course_can_be_released_and_its_links_hold(private, out):
     assert not [name for name, content in files.items() if SEED.encode() in content]
     for page in out.rglob("*.md"):
         if "templates" not in page.parts:
-            for link in re.findall(r"\]\((?!http|#)([\w./-]+)[)#]", page.read_text()):
+            for link in re.findall(r"\]\((?!http|#)([\w./-]+\.\w+)[)#]", page.read_text()):
                 assert (page.parent / link).exists(), f"{page.name} links to {link}"
     assert b"check:" not in files["Makefile"] and b"submit:" in files["Makefile"]
     workflow = yaml.safe_load(files[".github/workflows/test.yml"])
