@@ -84,6 +84,7 @@ class Launch:
     longest_side: int = 0  # of any loaded tile
     longest_run: int = 0  # consecutive elements read by one load
     largest_tile: int = 0
+    dot_flops: float = 0.0
     traffic: tuple[Traffic, ...] = ()
 
 

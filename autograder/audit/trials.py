@@ -14,6 +14,8 @@ from autograder.grading import Grader
 from autograder.intake.submission import Submission
 from autograder.record import TaskResult
 
+_UNDECIDED = ("slow", "slow_compile", "unsupported")
+
 Role = Literal["right", "wrong", "mutant", "equivalent", "slow"]
 
 
@@ -42,8 +44,8 @@ class Verdict:
         failed = score.task_status(self.result) in ("failed", "not_started")
         if self.trial.role in ("wrong", "mutant"):
             return "" if failed else "SURVIVES"
-        undecided = any(c.kind != "needs_gpu" for c in self.result.checks if c.status == "pending")
-        return "FAILS" if failed else "UNDECIDED" if undecided and self.trial.role != "slow" else ""
+        undecided = any(check.kind in _UNDECIDED for check in self.result.checks)
+        return "FAILS" if failed else "UNDECIDED" if undecided else ""
 
 
 def plan(assignment: Assignment, task_ids: Sequence[str], seeds: int) -> Iterator[Trial]:

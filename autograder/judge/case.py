@@ -33,12 +33,13 @@ class Case:
         if args is not None:
             self.inputs = describe(self.runner.task.parameters, args)
             self.narrow_inputs = any(tensor.element_size() < 4 for tensor in tensors_in(args))
-        if do == "probe" and self.inputs in self.runner.probes:
-            reply, value = self.runner.probes[self.inputs], None
+        question = f"{self.inputs} {more}"
+        if do == "probe" and question in self.runner.probes:
+            reply, value = self.runner.probes[question], None
         else:
             reply, value = self.runner.request(device, do, args, **more)
         if do == "probe":
-            self.runner.probes[self.inputs] = reply
+            self.runner.probes[question] = reply
         self.clues = {clue.kind: clue for clue in reply.clues}
         if "no_other" in self.clues:
             self.runner.warnings.setdefault("no_other", self.clues["no_other"])

@@ -12,7 +12,7 @@ from autograder.protocol import Finding
 from autograder.text import clip
 from autograder.wire import tensors_in
 
-_GEOMETRY = ("out_of_bounds", "unwritten", "race", "collision", "illegal_access")
+_GEOMETRY = ("out_of_bounds", "unwritten", "collision", "illegal_access")
 
 
 def diagnose(failure: Failure, case: Case, suspect: str) -> Finding:
@@ -27,14 +27,15 @@ def diagnose(failure: Failure, case: Case, suspect: str) -> Finding:
             return clues[kind]
     if _repeats_itself(case):
         return Finding("remembered", "New inputs got the result of the call before.")
-    if suspect == "axes" and finding.kind in _GEOMETRY:
-        return dataclasses.replace(finding, kind="axes")
+    if suspect in ("axes", "strides") and finding.kind in _GEOMETRY:
+        return dataclasses.replace(finding, kind=suspect)
     if not isinstance(failure, Mismatch) or finding.kind != "values":
         return finding
 
     not_finite = "NaN" in failure.discreet or "infinite" in failure.discreet
     explanations = [
         ("uninitialised", "uninitialised", True),
+        ("trial_runs", "trial_runs", "common factor" in failure.discreet),
         ("no_axis", "no_axis", True),
         ("narrowed", "precision", not case.narrow_inputs or suspect == "precision"),
         ("mask_by_product", "mask_by_product", not_finite and "overflow" in clues),

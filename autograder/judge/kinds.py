@@ -67,6 +67,7 @@ KINDS = {
         "keeps one type and shape through a loop, and there is no break, list or plain global. "
         "`print(x)` and `breakpoint()` work only under `make debug`.",
     ),
+    "nvcc": Kind("nvcc refuses the file.", "Mend the first error first.", of_file=True),
     "resources": Kind(
         "The launch does not fit an A100.",
         "Shared memory grows with the tiles of a tl.dot and with num_stages. A block has at most "
@@ -84,7 +85,8 @@ KINDS = {
     ),
     "race": Kind(
         "Two programs of one launch touch an address, and one of them writes it.",
-        "Give each output to one program, or combine with atomics, or use a second launch.",
+        "If each output should have one program, check the offsets and strides. If programs must "
+        "combine results, use atomics or a second launch.",
     ),
     "collision": Kind(
         "Several lanes of one store write different values to one address.",
@@ -132,6 +134,9 @@ KINDS = {
         "A masked lane turns into NaN.",
         "Multiplying by a mask does not remove an infinity. Choose values before the exponential.",
     ),
+    "trial_runs": Kind(
+        "Autotuning's trial runs add to the result.", "See triton.autotune's `reset_to_zero`."
+    ),
     "no_axis": Kind("A reduction merges a whole tile.", "Which axis should it run along?"),
     "precision": Kind(
         "The result has too little precision.", "Accumulate in float32, and count every element."
@@ -143,9 +148,24 @@ KINDS = {
     "boundary": Kind(
         "Exact zeros are handled wrongly.", "Which side of the comparison is zero on?"
     ),
+    "random": Kind(
+        "The random choices are not independent, or not in proportion.",
+        "Does every element get a random number of its own, from the seed and its own position?",
+    ),
+    "causal": Kind(
+        "A query sees the wrong keys.", "Query i sees keys 0 to i, its own position included."
+    ),
+    "strides": Kind(
+        "Contiguous inputs work, but other layouts do not.",
+        "An element's offset is each index times its own stride, for each tensor separately.",
+    ),
     "tiling": Kind(
         "The work is not tiled as the task asks.",
         "Fix the tile's size, and cover the input with more programs or more loop steps.",
+    ),
+    "wasted_work": Kind(
+        "The kernel does work that the task asks it to avoid.",
+        "Which loads or products could be left out without changing the result?",
     ),
     "fusion": Kind(
         "The work is not fused as the task asks.",
@@ -178,6 +198,8 @@ KINDS = {
     "implausible_time": Kind("The measured time cannot be right.", flagged=True),
     # Nobody's fault, and so nobody's zero
     "needs_gpu": Kind("Only a GPU can judge this.", status="pending"),
+    "no_compiler": Kind("This machine cannot compile the task.", status="pending", of_file=True),
+    "unsupported": Kind("The interpreter cannot run this kernel; a GPU can.", status="pending"),
     "slow": Kind(
         "The interpreter was still working when time ran out. A GPU will judge this.",
         "Larger tiles interpret faster; so does a longer --timeout.",

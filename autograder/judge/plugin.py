@@ -21,7 +21,6 @@ from autograder.record import Status, Timing
 from autograder.schema import suggest
 
 
-
 @dataclass(frozen=True)
 class Group:
     """A test function. All of its cases must pass for its weight."""

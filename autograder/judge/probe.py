@@ -8,7 +8,7 @@ import torch
 
 from autograder.judge.case import Function
 from autograder.judge.kinds import Failure
-from autograder.protocol import MULTIPROCESSORS, Finding, Reply
+from autograder.protocol import MULTIPROCESSORS, Finding, Reply, Traffic
 from autograder.text import clip, counted
 from autograder.wire import tensors_in
 
@@ -20,6 +20,8 @@ class Footprint:
     longest_run: int  # consecutive elements that one load reads
     largest_tile: int  # elements
     buffers: tuple[int, ...]  # the element count of each allocation
+    bytes_read: float
+    dot_flops: float
 
 
 def blank(*shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
@@ -27,9 +29,12 @@ def blank(*shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
     return torch.empty(shape, dtype=dtype, device="meta")
 
 
-def probe(function: Function, *args: Any) -> Footprint:
-    """Fails the test if a launch on these arguments would not compile for an A100, or fit one."""
-    reply = _reply(function, args)
+def probe(function: Function, *args: Any, whole: bool = False) -> Footprint:
+    """Fails the test if a launch on these arguments would not compile for an A100, or fit one.
+
+    The totals are scaled up from the first programs. If programs differ, run the `whole` grid.
+    """
+    reply = _reply(function, args, whole)
     case = function._case
     if not reply.launches:
         raise Failure(Finding("no_launch", "The function launched no Triton kernel."))
@@ -41,6 +46,8 @@ def probe(function: Function, *args: Any) -> Footprint:
         longest_run=max((launch.longest_run for launch in reply.launches), default=0),
         largest_tile=max((launch.largest_tile for launch in reply.launches), default=0),
         buffers=reply.buffers,
+        bytes_read=sum(line.useful_bytes for line in _traffic(reply) if line.verb == "reads"),
+        dot_flops=sum(launch.dot_flops for launch in reply.launches),
     )
 
 
@@ -57,15 +64,19 @@ def tile_side(function: Function, *args: Any) -> int:
     return side if 16 <= side < longest else 64
 
 
-def _reply(function: Function, args: Sequence[Any]) -> Reply:
-    return function._case.request("cpu", "probe", args)[0]
+def _reply(function: Function, args: Sequence[Any], whole: bool = False) -> Reply:
+    return function._case.request("cpu", "probe", args, whole=whole)[0]
+
+
+def _traffic(reply: Reply) -> list[Traffic]:
+    return [line for launch in reply.launches for line in launch.traffic]
 
 
 def _advise(reply: Reply, inputs: str, args: Sequence[Any]) -> list[str]:
     if not reply.launches or not all(launch.traffic for launch in reply.launches):
         return []
     least = max(1, sum(tensor.nbytes for tensor in tensors_in(args)) + reply.result_bytes)
-    traffic = [line for launch in reply.launches for line in launch.traffic]
+    traffic = _traffic(reply)
     moved = sum(line.moved_bytes for line in traffic)
     advice = [
         f"When {inputs}, your kernels move about {_bytes(moved)}. "

@@ -35,7 +35,7 @@ class Runner:
     debug_root: Path | None = None  # run calls in this process, on the files here
     warnings: dict[str, Finding] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
-    probes: dict[str, Reply] = field(default_factory=dict)  # by the description of the inputs
+    probes: dict[str, Reply] = field(default_factory=dict)  # each is asked only once
     printed: str = ""
     _workers: dict[Device, Worker] = field(default_factory=dict)
     _clocks: dict[Device, Clock] = field(default_factory=dict)

@@ -60,8 +60,24 @@ class Workshop:
     def prepare_gpu(self, private: Sequence[Path]) -> None:
         """Run a kernel of our own, so that a broken machine is never taken for a broken kernel.
 
-        The C extensions that Triton builds on the way then seed each worker's cache.
+        Where this machine's CUDA cannot live with one of the means, the others still apply.
         """
+        problem = self._try_gpu(private)
+        if not problem:
+            return
+        working = self.means
+        for dropped in reversed(working):
+            self.means = tuple(means for means in working if means != dropped)
+            if not self._try_gpu(private):
+                self.unavailable[dropped] = f"CUDA fails under it: {problem.splitlines()[0]}"
+                return
+        raise GraderError(
+            f"Triton cannot run a kernel on this GPU: {problem}\n"
+            "It needs a C compiler and Python's headers. --device cpu grades without the GPU."
+        )
+
+    def _try_gpu(self, private: Sequence[Path]) -> str:
+        """What went wrong, if anything. The C extensions that it builds seed later caches."""
         worker = self.start(Job("cuda", "", "trial.py", "trial"), {"trial.py": _TRIAL}, private)
         try:
             reply, _ = worker.request(Clock(120), {"do": "call", "names": ["x"]}, [torch.ones(1)])
@@ -69,12 +85,10 @@ class Workshop:
                 raise Failure(reply.faults[0])
             shutil.copytree(worker.scratch / "cache", self._cache.name, dirs_exist_ok=True)
         except Failure as failure:
-            raise GraderError(
-                f"Triton cannot run a kernel on this GPU: {failure}\n{worker.stop().output}\n"
-                "It needs a C compiler and Python's headers. --device cpu grades without the GPU."
-            ) from None
+            return f"{failure}\n{worker.stop().output[-2000:]}"
         finally:
             worker.stop()
+        return ""
 
     def close(self) -> None:
         self._cache.cleanup()

@@ -1,7 +1,6 @@
 """Where the worker takes hold of Triton's runtime: compiling, autotuning and launching."""
 
 import ast
-import contextlib
 import functools
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
@@ -42,7 +41,7 @@ class Observer(Protocol):
 
     def launching(self, call: KernelCall) -> AbstractContextManager[None]: ...
 
-    def autotuning(self) -> None: ...
+    def autotuning(self) -> AbstractContextManager[None]: ...
 
 
 def tensor_behind(value: Any) -> Any:
@@ -91,11 +90,15 @@ def _is_stub(function: Callable[..., Any]) -> bool:
 
 def _watch_launches(observer: Observer, kernel_class: Any) -> None:
     """Every launch ends in the compiled kernel's `run`, also one that bypasses JITFunction."""
-    launcher_of = kernel_class.run.fget
+    launcher_of, load = kernel_class.run.fget, kernel_class._init_handles
+
+    def load_once(kernel: Any) -> None:
+        if kernel.module is None:
+            with observer.compiling():  # it may build a C extension
+                load(kernel)
 
     def watched_launcher(kernel: Any) -> Callable[..., None]:
-        with observer.compiling() if kernel.module is None else contextlib.nullcontext():
-            launcher = launcher_of(kernel)  # the first use builds a C extension
+        launcher = launcher_of(kernel)
 
         def launch(*args: Any) -> None:
             call = KernelCall(kernel.src.fn, args[:3], args[3], args[9:])
@@ -104,7 +107,7 @@ def _watch_launches(observer: Observer, kernel_class: Any) -> None:
 
         return launch
 
-    kernel_class.run = property(watched_launcher)
+    kernel_class.run, kernel_class._init_handles = property(watched_launcher), load_once
 
 
 def _watch_autotuning(observer: Observer) -> None:
@@ -119,7 +122,6 @@ def _watch_autotuning(observer: Observer) -> None:
         return [0.0] * 3
 
     def first_that_fits(tuner: Any, *args: Any, **kwargs: Any) -> Any:
-        observer.autotuning()
         if observer.tunes_for_speed:
             with observer.compiling():
                 return bench(tuner, *args, **kwargs)
@@ -134,4 +136,4 @@ def _watch_autotuning(observer: Observer) -> None:
             tuner._settled = tuner.nargs
         return times
 
-    Autotuner._bench = first_that_fits
+    Autotuner._bench = _within(observer.autotuning, first_that_fits)

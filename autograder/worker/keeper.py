@@ -15,6 +15,7 @@ import re
 import select
 import signal
 import socket
+import tempfile
 import time
 import traceback
 from collections.abc import Callable
@@ -84,6 +85,7 @@ def _start(job: Job, sandbox: Sandbox, channel: socket.socket, user: int) -> int
     def work() -> None:
         os.chdir(job.root)
         os.environ.update(HOME=str(scratch), TMPDIR=str(scratch))
+        tempfile.tempdir = None  # the warm parent may have looked it up already
         os.environ["TRITON_CACHE_DIR"] = str(scratch / "cache")
         if not on_gpu:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""

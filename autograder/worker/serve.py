@@ -36,7 +36,7 @@ class Server:
             case "call":
                 reply, value = self._session.call(request["names"], args)
             case "probe":
-                return self._probe(request["names"], args)
+                return self._probe(request["names"], args, request["whole"])
             case "prepare":
                 reply = self._timed.prepare(request["names"], args, request["seed"])
             case "round":
@@ -47,7 +47,7 @@ class Server:
                 self._timed.release()
         self._send(dataclasses.asdict(reply), value)
 
-    def _probe(self, names: list[str], args: Any) -> None:
+    def _probe(self, names: list[str], args: Any, whole: bool) -> None:
         """In a fork, since launches that are cut short could spoil what the function keeps."""
         _flush()
         child = os.fork()
@@ -56,7 +56,7 @@ class Server:
             try:
                 with open(os.devnull, "w") as sys.stdout:
                     sys.breakpointhook = lambda *args, **kwargs: None
-                    self._send(dataclasses.asdict(self._session.probe(names, args)))
+                    self._send(dataclasses.asdict(self._session.probe(names, args, whole=whole)))
                 status = 0
             finally:
                 os._exit(status)

@@ -12,7 +12,7 @@ import torch
 from autograder import stopwatch
 from autograder.protocol import Finding, Job, Launch, Reply
 from autograder.wire import copy_with_layout, map_tensors, tensors_in
-from autograder.worker import hooks
+from autograder.worker import hooks, native
 from autograder.worker.conduct import Conduct
 from autograder.worker.emulator import Emulator
 from autograder.worker.emulator.devices import on_host
@@ -55,6 +55,10 @@ class Session:
     def load(self) -> None:
         """Import the student's file. A failure is kept, and fails every call."""
         with self.guarded():
+            if not self.job.file.endswith(".py"):
+                with self.compiling():
+                    self._function = native.load(self.job, self.journal, self._provenance)
+                return
             with self._on_device():
                 module = self._loader.load(self.job.file)
             self.journal.clear()  # demos are not graded
@@ -78,16 +82,18 @@ class Session:
             result = map_tensors(_snapshot, self.watched(names, args))
         return self.journal.reply(), None if self.journal.faults else result
 
-    def probe(self, names: Sequence[str], args: Sequence[Any]) -> Reply:
+    def probe(self, names: Sequence[str], args: Sequence[Any], *, whole: bool) -> Reply:
         """Run only the first programs of each launch, to learn how the work is tiled.
 
         The result is garbage, so of what goes wrong after a launch only the card's limits count.
         """
         assert self._emulator is not None
-        self._emulator.probing, result = True, None
+        self._emulator.probing, self._emulator.whole_grid, result = True, whole, None
         watching = self._provenance.watching(_named(names, args), thorough=False)
-        with self.guarded(), contextlib.suppress(_Enough), watching:
-            result = self.unwatched(args)
+        with self.guarded(), contextlib.suppress(_Enough):
+            with watching:
+                result = self.unwatched(args)
+            self._provenance.check(result)
         if self.journal.launches:
             for kind in set(self.journal.faults) - {"compile", "resources", "autotune", "tf32"}:
                 del self.journal.faults[kind]
@@ -142,10 +148,18 @@ class Session:
             if not self._compile_depth:
                 self._notify("compiled")
 
-    def autotuning(self) -> None:
+    @contextlib.contextmanager
+    def autotuning(self) -> Iterator[None]:
+        """Around a trial run, whose launches and buffers are not the function's own."""
+        self.journal.clue("trial_runs", "Autotuning runs the kernel more than once here.")
         if not self.job.autotune and not self._lasting:
             message = "triton.autotune chooses among several configurations."
             self._lasting.append(self.journal.finding("autotune", message))
+        launches, buffers = len(self.journal.launches), len(self.journal.buffers)
+        try:
+            yield
+        finally:
+            del self.journal.launches[launches:], self.journal.buffers[buffers:]
 
     @contextlib.contextmanager
     def launching(self, call: hooks.KernelCall) -> Iterator[None]:
@@ -186,4 +200,7 @@ def _named(names: Sequence[str], args: Sequence[Any]) -> dict[str, Any]:
 
 
 def _snapshot(tensor: torch.Tensor) -> torch.Tensor:
-    return tensor.detach().clone(memory_format=torch.contiguous_format)
+    """With its strides, unless it is a small view of a large buffer."""
+    if tensor.untyped_storage().nbytes() > 4 * tensor.nbytes + (1 << 20) or not tensor.numel():
+        return tensor.detach().clone()
+    return copy_with_layout(tensor.detach(), str(tensor.device))

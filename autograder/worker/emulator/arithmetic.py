@@ -68,6 +68,7 @@ class Arithmetic(InterpreterBuilder):
     job: Job
     probing = False
     largest_tile = 0
+    dot_flops = 0
     _operation: Any = None
     _prints = 0
 
@@ -129,6 +130,7 @@ class Arithmetic(InterpreterBuilder):
         if d.dtype.scalar.is_fp16():
             self.journal.clue("narrowed", "This tl.dot accumulates in float16.")
         self._operation = None
+        self.dot_flops += 2 * d.data.size * a.data.shape[-1]
         wide = np.float32 if d.dtype.scalar.is_fp16() else d.data.dtype
         product = np.matmul(_unpack(a).astype(wide), _unpack(b).astype(wide))
         return self._measured(_pack(product + d.data, d.dtype.scalar))

@@ -23,6 +23,7 @@ from autograder.worker.journal import Fault, Journal
 
 _LARGEST_GRID = (2**31 - 1, 65535, 65535)
 _PROBED_PROGRAMS = 2
+_PROBED_ACCESSES = 1500  # enough for those programs of any sensible kernel
 
 
 class Emulator:
@@ -36,6 +37,7 @@ class Emulator:
         on_program_end: Callable[[], None],
     ) -> None:
         self.probing = False
+        self.whole_grid = False  # of a probe
         self._journal = journal
         self._job = job
         self._input_name = input_name
@@ -62,7 +64,7 @@ class Emulator:
             raise TypeError(f"the kernel takes {len(source.signature)} arguments, not {len(args)}")
         builder = self._builder
         builder.probing = self.probing
-        builder.begin_launch()
+        builder.begin_launch(_PROBED_ACCESSES * (100 if self.whole_grid else 1))
         builder.set_grid_dim(*grid)
         with language.interpreted():
             values = [
@@ -81,6 +83,7 @@ class Emulator:
                 longest_side=builder.meter.longest_side,
                 longest_run=builder.meter.longest_run,
                 largest_tile=builder.largest_tile,
+                dot_flops=builder.dot_flops * scale,
                 traffic=builder.meter.traffic(scale) if whole else (),
             )
 
@@ -89,10 +92,11 @@ class Emulator:
         indices = (
             (x, y, z) for z in range(grid[2]) for y in range(grid[1]) for x in range(grid[0])
         )
+        sampled = self.probing and not self.whole_grid
         watching = np.errstate(all="call", under="ignore", call=self._builder.on_float_error)
         with watching, warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            for index in itertools.islice(indices, _PROBED_PROGRAMS if self.probing else None):
+            for index in itertools.islice(indices, _PROBED_PROGRAMS if sampled else None):
                 self._builder.begin_program(index)
                 try:
                     program(*args)
@@ -106,7 +110,7 @@ class Emulator:
             return error
         finding = explain(error, self._journal)
         message = f"This compiles, but the interpreter cannot run it ({finding.message[:200]})."
-        self._journal.fail(dataclasses.replace(finding, kind="needs_gpu", message=message))
+        self._journal.fail(dataclasses.replace(finding, kind="unsupported", message=message))
         return Fault(message)
 
     def _argument(self, name: str, kind: Any, value: Any) -> Any:

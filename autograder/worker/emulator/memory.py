@@ -53,9 +53,9 @@ class Memory(Arithmetic):
     meter: Meter
     programs: list[tuple[int, ...]]
 
-    def begin_launch(self) -> None:
-        self.regions, self.races, self.meter, self.programs = [], Races(), Meter(), []
-        self.largest_tile = 0
+    def begin_launch(self, probed_accesses: int) -> None:
+        self.regions, self.races, self.programs = [], Races(), []
+        self.meter, self.largest_tile, self.dot_flops = Meter(probed_accesses), 0, 0
 
     def begin_program(self, index: tuple[int, ...]) -> None:
         self.set_grid_idx(*index)

@@ -8,7 +8,6 @@ import numpy as np
 from autograder.protocol import Traffic
 
 SECTOR = 32
-_ACCESSES = 1500  # enough for a whole program of any sensible kernel
 
 
 class SeenEnough(BaseException):
@@ -17,7 +16,7 @@ class SeenEnough(BaseException):
 
 @dataclass
 class Meter:
-    accesses: int = 0
+    accesses_left: int
     longest_side: int = 0
     longest_run: int = 0
     _bytes: dict[tuple[str, int, str], list[int]] = field(
@@ -32,8 +31,8 @@ class Meter:
         addresses: np.ndarray,
         width: int,
     ) -> None:
-        self.accesses += 1
-        if self.accesses > _ACCESSES:
+        self.accesses_left -= 1
+        if self.accesses_left < 0:
             raise SeenEnough
         if not len(addresses):
             return

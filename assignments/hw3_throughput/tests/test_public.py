@@ -1,0 +1,154 @@
+"""The public tests of hw3's correctness."""
+
+import pytest
+import reference
+import torch
+from torch import float8_e5m2, float16, randn
+
+from autograder.testing import assert_matches, blank, fail, on_gpu, probe, tile_side
+
+task, cases = pytest.mark.task, pytest.mark.parametrize
+
+
+@task("vector_add")
+def test_add(student):
+    """A length that is a multiple of the block"""
+    n = 2 * tile_side(student.vector_add, blank(1 << 24), blank(1 << 24))
+    for _ in range(2):
+        x, y = randn(n), randn(n)
+        assert_matches(student.vector_add(x, y), reference.vector_add(x, y))
+
+
+@task("vector_add", suspect="padding")
+@cases("n", [200, 9001, on_gpu(3_000_001)])
+def test_add_ragged(student, n):
+    """A length that is not a multiple of the block"""
+    x, y = randn(n), randn(n)
+    assert_matches(student.vector_add(x, y), reference.vector_add(x, y))
+
+
+def softmax(student, x):
+    reference.require_one_read(student)
+    assert_matches(student.fused_softmax(x), reference.softmax(x))
+
+
+@task("fused_softmax")
+@cases("shape", [(16, 256), (3, 2048)])
+def test_softmax(student, shape):
+    """Rows whose length is a power of two"""
+    for _ in range(2):
+        softmax(student, randn(shape))
+
+
+@task("fused_softmax", suspect="overflow")
+@cases("shift", [500, -500])
+def test_softmax_far(student, shift):
+    """Rows of large values, and of very negative ones"""
+    softmax(student, randn(16, 256) + shift)
+
+
+@task("fused_softmax", weight=2, suspect="padding")
+@cases("shape", [(37, 5), (5, 781), (2, 12672), on_gpu((3001, 781))])
+def test_softmax_ragged(student, shape):
+    """Rows whose length is not a power of two"""
+    softmax(student, randn(shape) - 3)
+
+
+def multiply(function, dtype, m, n, k, layouts=("rows", "rows")):
+    a, b = randn(m, k).to(dtype), randn(k, n).to(dtype)
+    a, b = map(reference.laid_out, (a, b), layouts)
+    assert_matches(function(a, b), reference.matmul(a, b))
+
+
+@task("matmul")
+def test_matmul(student):
+    """Squares of whole tiles"""
+    for _ in range(2):
+        multiply(student.matmul, float16, 256, 256, 256)
+
+
+@task("matmul", suspect="axes")
+@cases("m, n, k", [(256, 512, 128), (512, 128, 256)])
+def test_matmul_oblong(student, m, n, k):
+    """Three different sizes"""
+    multiply(student.matmul, float16, m, n, k)
+
+
+@task("matmul", weight=2, suspect="padding")
+def test_matmul_ragged(student):
+    """Sizes that are not multiples of the tile"""
+    multiply(student.matmul, float16, 150, 70, 99)
+
+
+@task("matmul", weight=2, suspect="strides")
+@cases("layouts", [("rows", "columns"), ("columns", "padded")])
+def test_matmul_strided(student, layouts):
+    """Transposed and padded operands"""
+    multiply(student.matmul, float16, 96, 80, 112, layouts)
+
+
+@task("matmul")
+@cases("m, n, k", [(64, 64, 64), on_gpu(2048, 2048, 1024), on_gpu(2200, 2064, 520)])
+def test_matmul_large(student, m, n, k):
+    """Large products compile for an A100, and fit its shared memory"""
+    probe(student.matmul, blank(4096, 4096, dtype=float16), blank(4096, 4096, dtype=float16))
+    multiply(student.matmul, float16, m, n, k)
+
+
+@task("matmul_fp8", weight=2)
+@cases("m, n, k", [(256, 128, 256), on_gpu(2048, 2048, 512)])
+def test_fp8(student, m, n, k):
+    """Whole tiles, with b column-major as the tensor cores like it"""
+    a, b = blank(4096, 4096, dtype=float8_e5m2), blank(4096, 4096, dtype=float8_e5m2).T
+    probe(student.matmul_fp8, a, b)
+    for _ in range(2):
+        multiply(student.matmul_fp8, float8_e5m2, m, n, k, ("rows", "columns"))
+
+
+@task("matmul_fp8", weight=2, suspect="padding")
+def test_fp8_ragged(student):
+    """Sizes that are not multiples of the tile, with b row-major"""
+    multiply(student.matmul_fp8, float8_e5m2, 150, 70, 99)
+
+
+@task("dropout_mask")
+@cases("n, p", [(4096, 0.5), (4096, 0.1), (3001, 0.25), on_gpu(3_000_001, 0.25)])
+def test_dropout_mask(student, n, p):
+    """Whole and partial blocks, at several rates"""
+    x, keep = randn(n), torch.rand(n) >= p
+    assert_matches(student.dropout_mask(x, keep, p), reference.dropout(x, keep, p))
+
+
+def choices(student, n, p, seed):
+    x = randn(n)
+    return reference.kept(student.dropout_seeded(x, p, seed), x, p)
+
+
+@task("dropout_seeded", weight=2)
+@cases("n, p", [(20_001, 0.3), (200, 0.5), on_gpu(3_000_001, 0.1)])
+def test_seeded_rate(student, n, p):
+    """A share p is dropped, and the rest is scaled"""
+    choices(student, n, p, 123)
+
+
+@task("dropout_seeded")
+def test_seeded_seeds(student):
+    """The same seed makes the same choices, and another seed other ones"""
+    first, again, other = (choices(student, 8192, 0.5, seed) for seed in (7, 7, 8))
+    if not torch.equal(first, again):
+        fail("random", "The same seed makes other choices the second time.")
+    reference.require_unrelated(first, other, 0.5)
+
+
+@task("dropout_seeded")
+def test_seeded_pattern(student):
+    """The choices do not repeat from block to block"""
+    reference.require_no_pattern(choices(student, 1 << 16, 0.5, 123), 0.5)
+
+
+@task("dropout_seeded", suspect="fusion")
+def test_seeded_memory(student):
+    """No mask is ever in memory"""
+    used = probe(student.dropout_seeded, blank(1 << 20), 0.5, 123)
+    assert sum(size >= 1 << 14 for size in used.buffers) <= 1, "A second large buffer is allocated."
+    choices(student, 4096, 0.5, 123)

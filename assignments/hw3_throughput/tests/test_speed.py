@@ -1,0 +1,83 @@
+"""hw3's speed tasks: each shape's time against torch's, on a GPU."""
+
+import pytest
+import reference
+import torch
+
+from autograder.testing import Random, assert_matches, blank, probe, time_against
+
+task, cases, gpu = pytest.mark.task, pytest.mark.parametrize, pytest.mark.gpu
+
+
+@task("vector_add_speed", weight=0)
+def test_add_fits(student):
+    """The timed sizes compile for an A100"""
+    probe(student.vector_add, blank(1 << 24), blank(1 << 24))
+
+
+@task("vector_add_speed")
+@gpu
+@cases("n", [1 << 22, 1 << 24, 1 << 26])
+def test_add(student, n):
+    """Against x + y"""
+
+    def check(result, x, y):
+        assert_matches(result, reference.vector_add(x, y))
+
+    time_against(student.vector_add, torch.add, [Random((n,)), Random((n,))], check)
+
+
+@task("fused_softmax_speed", weight=0)
+def test_softmax_fits(student):
+    """The timed shapes compile for an A100"""
+    probe(student.fused_softmax, blank(4096, 12672))
+
+
+@task("fused_softmax_speed")
+@gpu
+@cases("columns", [1024, 2176, 4096, 8192, 12672])
+def test_softmax(student, columns):
+    """Against torch.softmax"""
+
+    def check(result, x):
+        assert_matches(result, reference.softmax(x))
+
+    time_against(student.fused_softmax, lambda x: x.softmax(1), [Random((4096, columns))], check)
+
+
+@task("matmul_speed", weight=0)
+def test_matmul_fits(student):
+    """The timed shapes compile for an A100"""
+    operand = blank(2048, 2048, dtype=torch.float16)
+    probe(student.matmul, operand, operand)
+
+
+@task("matmul_speed")
+@gpu
+@cases("n", [2048, 4096, 8192])
+def test_matmul(student, n):
+    """Against cuBLAS"""
+
+    def check(result, a, b):
+        assert_matches(result, reference.matmul(a, b))
+
+    time_against(student.matmul, torch.matmul, [Random((n, n), torch.float16)] * 2, check)
+
+
+@task("dropout_seeded_speed", weight=0)
+def test_dropout_fits(student):
+    """The timed sizes compile for an A100"""
+    probe(student.dropout_seeded, blank(1 << 24), 0.3, 123)
+
+
+@task("dropout_seeded_speed")
+@gpu
+@cases("n", [1 << 24, 1 << 26])
+def test_dropout(student, n):
+    """Against torch.nn.functional.dropout"""
+    time_against(
+        student.dropout_seeded,
+        baseline=lambda x, p, seed: torch.nn.functional.dropout(x, p),
+        inputs=[Random((n,)), 0.3, 123],
+        check=lambda result, x, p, seed: reference.kept(result, x, p),
+    )
