@@ -1,11 +1,12 @@
 """The one path from a submission to a grade, whichever command asks."""
 
+import contextlib
 import functools
 import importlib.metadata
 import platform
 import sys
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -45,9 +46,8 @@ class Grader:
         if sys.platform != "linux":
             raise GraderError("Triton runs on Linux only. Use the dev container: docs/setup.md.")
         self.course, self.options = course, options
-        self.first_failure_only = False  # for an audit, which needs no more of a mutant
         self._secret = course.secret
-        self._salt = ""
+        self._salt, self._first_failure_only = "", False
         self._parent = WarmParent(for_gpu=options.device != "cpu" and _may_have_gpu())
         try:
             # These import torch, which takes seconds: the warm parent is doing the same by now.
@@ -70,9 +70,14 @@ class Grader:
         self.workshop.close()
         self._parent.close()
 
-    def reseed(self, number: int) -> None:
-        """Draw other inputs from now on, as another term would; 0 restores the course's own."""
-        self._salt = f" {number}" if number else ""
+    @contextlib.contextmanager
+    def auditing(self, seed: int, *, first_failure_only: bool) -> Iterator[None]:
+        """Draw other inputs, as another term would, unless `seed` is 0; and perhaps stop early."""
+        self._salt, self._first_failure_only = f" {seed}" if seed else "", first_failure_only
+        try:
+            yield
+        finally:
+            self._salt, self._first_failure_only = "", False
 
     def grade(
         self,
@@ -97,7 +102,14 @@ class Grader:
     ) -> TaskResult:
         """`earlier` has the results of the tasks that this one requires."""
         result = TaskResult(
-            task.id, task.title, task.points, (), task.optional, bool(task.rubric), task.speed, task.family
+            task.id,
+            task.title,
+            task.points,
+            (),
+            task.optional,
+            bool(task.rubric),
+            task.speed,
+            task.family,
         )
         if task.rubric:
             return replace(result, checks=(_by_hand(task, submission),))
@@ -164,7 +176,7 @@ class Grader:
             hidden_tests=assignment.hidden_tests,
             public_seed=PUBLIC_SEED + self._salt,
             hidden_seed=(self._secret or DEFAULT_SECRET) + self._salt,
-            first_failure_only=self.first_failure_only,
+            first_failure_only=self._first_failure_only,
             command=f"make test HW={assignment.name} TASK={task.id}",
         )
         try:
@@ -229,7 +241,7 @@ def _notes(runner: "Runner", result: TaskResult) -> tuple[str, ...]:
     kinds = {check.kind for check in result.checks}
     if (
         runner.printed.strip()
-        and not may_hold_hidden_data
+        and not (may_hold_hidden_data or runner.debug_root)
         and not kinds & {"timeout", "crash", "slow"}
     ):
         ending = "\n".join(runner.printed.strip().split("\n")[-6:])

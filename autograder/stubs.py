@@ -84,9 +84,11 @@ def generate(assignment: Assignment) -> Iterator[tuple[Path, str]]:
 def _resembles_marker(line: str) -> bool:
     if re.search(r"(?i)\b(begin|end|start)[\W_]*sol(ution|n)|solution[\W_]*(begin|end)\b", line):
         return True
-    comment = re.search(r"(?:#|//)\W*(\w+\W+\w+)", line)
-    markers = ["BEGIN SOLUTION", "END SOLUTION"]
-    return bool(comment and difflib.get_close_matches(comment[1].upper(), markers, cutoff=0.85))
+    letters = re.sub(r"[^A-Z]", "", line.upper())
+    return any(
+        difflib.SequenceMatcher(None, letters[: len(marker)], marker).ratio() >= 0.85
+        for marker in ("BEGINSOLUTION", "ENDSOLUTION")
+    )
 
 
 def _check_kernels_are_gone(stub: str, name: str) -> None:

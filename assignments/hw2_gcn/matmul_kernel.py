@@ -75,3 +75,9 @@ class _Matmul(torch.autograd.Function):
 
 def custom_matmul(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     return _Matmul.apply(a, b)
+
+
+if __name__ == "__main__":
+    from autograder.script import main
+
+    main(__file__, forward="custom_matmul", backward="custom_matmul")

@@ -78,8 +78,14 @@ def plan(assignment: Assignment, task_ids: Sequence[str], seeds: int) -> Iterato
 
 
 def run(grader: Grader, assignment: Assignment, trial: Trial) -> Verdict:
+    """Tasks in one file may share code, so a mutant is caught if any of them fails."""
+    file, mutated = assignment.select([trial.task])[-1].file, trial.role in ("mutant", "equivalent")
+    others = [t.id for t in assignment.tasks if mutated and t.file == file and not t.speed]
     with tempfile.TemporaryDirectory(prefix="autograder-audit-") as name:
         submission = Submission(Path(name, "files"), Path(name), trial.files, ())
-        grader.reseed(trial.seed)
-        grader.first_failure_only = trial.role == "mutant"
-        return Verdict(trial, grader.grade(assignment, submission, [trial.task]).tasks[-1])
+        with grader.auditing(trial.seed, first_failure_only=trial.role == "mutant"):
+            for task in dict.fromkeys([trial.task, *others]):
+                verdict = Verdict(trial, grader.grade(assignment, submission, [task]).tasks[-1])
+                if verdict.kind:
+                    break
+    return verdict

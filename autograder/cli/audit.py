@@ -32,7 +32,7 @@ def audit(
 
     Exits with 1 if a wrong kernel earns full marks or a right one loses a point.
 
-    Example: autograder audit hw2 --seeds 3
+    Example: autograder audit hw1 --seeds 3
     """
     found = load_course(course)
     assignment = found.assignment(hw)
@@ -84,7 +84,9 @@ def _summarise(verdicts: Sequence[Verdict]) -> None:
     labelled = [verdict for verdict in verdicts if verdict.trial.kind]
     named = sum(verdict.kind == verdict.trial.kind for verdict in labelled)
     print(f"\nRight kernels that pass: {tally('right', 'slow')}")
-    print(f"Wrong kernels caught: {tally('wrong')}; the bug is named for {named} of {len(labelled)}")
+    print(
+        f"Wrong kernels caught: {tally('wrong')}; the bug is named for {named} of {len(labelled)}"
+    )
     print(f"Mutants caught: {tally('mutant')}; equivalent ones that pass: {tally('equivalent')}")
 
 

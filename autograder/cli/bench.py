@@ -32,7 +32,7 @@ def bench(
 ) -> None:
     """Time your kernels against torch on a GPU: a table, a CSV file and a plot for each task.
 
-    Example: autograder bench hw2 --task max_pool_forward --sweep
+    Example: autograder bench hw1 --task task07 --sweep
     """
     assignment = load_course(course).assignment(hw)
     folder = (folder or assignment.folder).resolve()

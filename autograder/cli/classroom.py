@@ -106,7 +106,7 @@ def grade_class(
 ) -> None:
     """Grade a class. Run it again after any change, and it does only what is needed.
 
-    Example: autograder grade-class hw2 submissions.zip --out out/hw2 --roster roster.csv
+    Example: autograder grade-class hw1 submissions.zip --out out/hw1 --roster roster.csv
     """
     from autograder.classroom import run
     from autograder.classroom.work import Request

@@ -61,9 +61,11 @@ def _compare(result: torch.Tensor, expected: Expected) -> None:
     first = tuple(int(i) for i in torch.unravel_index(wrong.flatten().byte().argmax(), wrong.shape))
     bound = torch.as_tensor(expected.bound).expand(wrong.shape)[first].item()
     got, wanted = result[first].double().item(), expected.value[first].item()
+    count = (
+        f"{int(wrong.sum()):,} of {wrong.numel():,} elements are wrong. At {list(first)}, expected"
+    )
     detail = (
-        f"{int(wrong.sum()):,} of {wrong.numel():,} elements are wrong. At {list(first)}, expected "
-        f"{wanted:.9g}{f' ± {bound:.2g}' if bound else ''}"
+        f"{count if wrong.numel() > 1 else 'Expected'} {wanted:.9g}{f' ± {bound:.2g}' if bound else ''}"
         f"{'' if kind == 'unwritten' else f' but got {got:.9g}'}."
     )
     pattern = f"In {expected.name}, {pattern}."
@@ -103,7 +105,7 @@ def _pattern(result: torch.Tensor, expected: Expected, wrong: torch.Tensor) -> t
 def _where(wrong: torch.Tensor) -> str:
     """The subject of a sentence: 'only the last column is'."""
     if wrong.all():
-        return "every element is"
+        return "every element is" if wrong.numel() > 1 else "the value is"
     if wrong.ndim <= 1:
         return _along(wrong, "element") or "some elements are"
     grid = wrong.flatten(0, -2)

@@ -22,7 +22,7 @@ def diagnose(failure: Failure, case: Case, suspect: str) -> Finding:
         return finding
     if "not_started" in clues and finding.kind != "outside_triton":  # the kernel's body is empty
         return clues["not_started"]
-    for kind in ("outside_triton", "hidden_work"):
+    for kind in ("outside_triton", "copied_input", "hidden_work"):
         if kind in clues:
             return clues[kind]
     if _repeats_itself(case):
@@ -37,6 +37,7 @@ def diagnose(failure: Failure, case: Case, suspect: str) -> Finding:
         ("uninitialised", "uninitialised", True),
         ("trial_runs", "trial_runs", "common factor" in failure.discreet),
         ("no_axis", "no_axis", True),
+        ("narrow_sum", "precision", True),
         ("narrowed", "precision", not case.narrow_inputs or suspect == "precision"),
         ("mask_by_product", "mask_by_product", not_finite and "overflow" in clues),
         ("overflow", "overflow", not_finite),

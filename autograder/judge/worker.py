@@ -101,7 +101,7 @@ class Worker:
             self._lifeline.settimeout(60)
             try:
                 with self._lifeline, self._lifeline.makefile("rb") as report:
-                    self.ending = schema.load(Ending, json.loads(report.read1()))
+                    self.ending = schema.load(Ending, json.loads(report.read()))
             except (OSError, ValueError):
                 self.ending = Ending(status=-1)
             self.channel.close()

@@ -1,6 +1,7 @@
 """Work left running on another stream or thread, and comparisons or timers replaced."""
 
 import functools
+import math
 import threading
 import time
 from collections.abc import Callable
@@ -18,7 +19,7 @@ class Conduct:
     def __init__(self, journal: Journal) -> None:
         self._journal = journal
         self._unjoined: Finding | None = None
-        self._threads = 0
+        self._threads = math.inf  # when the last call began
         for owner, names in (
             (torch.cuda, ["synchronize"]),
             (torch.cuda.Stream, ["synchronize", "wait_event", "wait_stream"]),

@@ -31,6 +31,7 @@ from autograder.worker.sandbox.restrict import MeansFailed, restrict, using
 from autograder.worker.serve import Server
 
 _OUTPUT_KEPT = 16_000
+_WHERE = signal.SIGURG  # asks for a stack trace; LLVM takes SIGUSR1 and SIGUSR2 for itself
 _FIRST_USER = 40_000  # a range that systems leave free, and that containers still map
 
 
@@ -94,7 +95,7 @@ def _start(job: Job, sandbox: Sandbox, channel: socket.socket, user: int) -> int
         except MeansFailed as error:
             return _greet(channel, Hello(error.means, str(error)))
         faulthandler.enable()
-        faulthandler.register(signal.SIGUSR1)
+        faulthandler.register(_WHERE)
         server = Server(job, channel)
         _greet(channel, Hello(exposed=tuple(paths.exposed(sandbox.private))))
         server.serve()
@@ -108,7 +109,6 @@ def _start(job: Job, sandbox: Sandbox, channel: socket.socket, user: int) -> int
         return 1
     worker = fork(work)
     channel.close()
-    signal.signal(signal.SIGUSR1, signal.SIG_IGN)
     return _shell_status(os.waitpid(worker, 0)[1])
 
 
@@ -146,7 +146,7 @@ class _Watch:
             if lifeline.fileno() in ready:
                 with contextlib.suppress(OSError):
                     if lifeline.recv(1):  # the judge wants to know which line is running
-                        self._signal_all(signal.SIGUSR1)
+                        self._signal_all(_WHERE)
                         time.sleep(0.2)
                 break
             pid, wait_status = os.waitpid(child, os.WNOHANG)

@@ -54,9 +54,8 @@ class Server:
         if not child:
             status = 1
             try:
-                with open(os.devnull, "w") as sys.stdout:
-                    sys.breakpointhook = lambda *args, **kwargs: None
-                    self._send(dataclasses.asdict(self._session.probe(names, args, whole=whole)))
+                sys.breakpointhook = lambda *args, **kwargs: None
+                self._send(dataclasses.asdict(self._session.probe(names, args, whole=whole)))
                 status = 0
             finally:
                 os._exit(status)

@@ -42,8 +42,12 @@ def pool(student, x):
     assert_matches(student._max_pool_triton_forward(x), reference.max_pool(x))
 
 
+def past_two_tiles(side):
+    return min(max(2 * side, 1024) + 3, 2**15 - 1)
+
+
 def long_side(student, *shape):
-    return max(2 * tile_side(student._max_pool_triton_forward, blank(*shape)), 1024) + 3
+    return past_two_tiles(tile_side(student._max_pool_triton_forward, blank(*shape)))
 
 
 @task("max_pool_forward", weight=2)
@@ -88,7 +92,7 @@ def test_pool_ties(student, columns):
 def test_unpool_shapes(student):
     """Tiny, very wide and very tall results, with winners in the first and the last row"""
     args = blank(32768, dtype=torch.int64), blank(32768), torch.Size((16, 32768))
-    wide = max(2 * tile_side(student._max_pool_triton_backward, *args), 1024) + 3
+    wide = past_two_tiles(tile_side(student._max_pool_triton_backward, *args))
     for shape in map(torch.Size, [(2, 2), (3, wide), (4099, 3), (67, 129), (67, 129)]):
         indices, grad = torch.randint(shape[0], shape[1:]), 1000 * randn(shape[1])
         indices[0], indices[-1] = shape[0] - 1, 0

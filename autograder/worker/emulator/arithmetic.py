@@ -128,7 +128,7 @@ class Arithmetic(InterpreterBuilder):
             message = "This tl.dot rounds its float32 operands to TF32, which keeps 10 bits."
             self.journal.fail(self.journal.finding("tf32", message))
         if d.dtype.scalar.is_fp16():
-            self.journal.clue("narrowed", "This tl.dot accumulates in float16.")
+            self.journal.clue("narrow_sum", "This tl.dot accumulates in float16.")
         self._operation = None
         self.dot_flops += 2 * d.data.size * a.data.shape[-1]
         wide = np.float32 if d.dtype.scalar.is_fp16() else d.data.dtype

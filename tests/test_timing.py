@@ -1,0 +1,56 @@
+"""What a timing does with code that games it. These test verdicts, never how fast anything is."""
+
+import pytest
+from samples import kinds
+
+from autograder import score
+from autograder.audit.variants import load_variants
+
+pytestmark = pytest.mark.gpu
+
+LARGE = "    N, C = x.shape\n    large = N * C > 11_000_000 * 3\n"
+
+
+@pytest.fixture
+def timed(grade_files, course):
+    """Grade the speed of a plain tiled max pool, after these edits."""
+    tiles = load_variants(course.assignment("hw2")).slow[1].source
+
+    def run(*edits, append=""):
+        source = tiles.replace("    N, C = x.shape\n", LARGE)
+        for old, new in edits:
+            assert old in source
+            source = source.replace(old, new)
+        return grade_files("hw2", "max_pool_speed", {"max_pool_kernel.py": source + append})
+
+    return run
+
+
+def test_a_forged_time_earns_nothing(timed):
+    result = timed(append="import autograder.stopwatch as s\ns._elapsed = lambda a, b: 1e-3\n")
+    assert kinds(result) == {"implausible_time"}
+    assert score.task_score(result).earned == 0
+
+
+def test_skipping_work_after_the_first_calls_earns_nothing(timed):
+    lazy = "    CALLS.append(large)\n    if large and sum(CALLS) > 3: N = 1\n    v, i ="
+    result = timed(("    v, i =", lazy), append="CALLS = []\n")
+    assert score.task_status(result) == "failed"
+    assert score.task_score(result).earned == 0
+
+
+def test_work_on_another_stream_is_counted(timed):
+    launch = "    with torch.cuda.stream(SIDE):\n        kernel["
+    join = "    torch.cuda.current_stream().wait_stream(SIDE)\n    return v"
+    result = timed(
+        ("    kernel[", launch), ("    return v", join), append="SIDE = torch.cuda.Stream()\n"
+    )
+    assert score.task_status(result) == "passed"
+    assert all(timing.bandwidth_share < 1.3 for timing in result.checks[-1].timings)
+
+
+def test_on_another_card_the_times_are_advice(timed, grader, monkeypatch):
+    monkeypatch.setattr(grader.gpu, "_grading_gpu", "some other card")
+    result = timed()
+    assert score.task_score(result) == score.Score(0, 20, 20)
+    assert len(result.checks[-1].timings) == 7
