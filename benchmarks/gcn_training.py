@@ -33,7 +33,7 @@ def main() -> int:
 
     training, test = graphs.load(args.data, None)
     majority = train.majority_accuracy(training, test)
-    curves = {}
+    curves: dict[str, list[train.Epoch]] = {}
     with any_gpu(SOLUTIONS):
         title = f"A GCN on {training.name}, {torch.cuda.get_device_name()}"
         print(f"{title}: the majority class scores {majority:.1%} of {len(test.graphs)} graphs.")

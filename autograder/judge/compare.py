@@ -61,15 +61,13 @@ def _compare(result: torch.Tensor, expected: Expected) -> None:
     first = tuple(int(i) for i in torch.unravel_index(wrong.flatten().byte().argmax(), wrong.shape))
     bound = torch.as_tensor(expected.bound).expand(wrong.shape)[first].item()
     got, wanted = result[first].double().item(), expected.value[first].item()
-    count = (
-        f"{int(wrong.sum()):,} of {wrong.numel():,} elements are wrong. At {list(first)}, expected"
-    )
-    detail = (
-        f"{count if wrong.numel() > 1 else 'Expected'} {wanted:.9g}{f' ± {bound:.2g}' if bound else ''}"
-        f"{'' if kind == 'unwritten' else f' but got {got:.9g}'}."
-    )
+    detail = f"Expected {wanted:.9g}" + (f" ± {bound:.2g}" if bound else "")
+    if kind != "unwritten":
+        detail += f" but got {got:.9g}"
+    if wrong.numel() > 1:
+        detail += f" at {list(first)}, the first of {int(wrong.sum()):,} in {wrong.numel():,}"
     pattern = f"In {expected.name}, {pattern}."
-    raise Mismatch(Finding(kind, f"{pattern}\n{detail}"), pattern)
+    raise Mismatch(Finding(kind, f"{pattern}\n{detail}."), pattern)
 
 
 def _wrong(result: torch.Tensor, expected: Expected) -> torch.Tensor:
