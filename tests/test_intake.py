@@ -46,7 +46,7 @@ def test_any_bytes_can_be_read_and_searched(course):
 
 
 def defining(*names):
-    return "".join(f"def {name}(x):\n    return {name!r}\n" for name in names)
+    return "import triton\n" + "".join(f"def {name}(x):\n    return {name!r}\n" for name in names)
 
 
 STUB = 'def sum_triton(x):\n    raise NotImplementedError("task07")\n'
@@ -63,6 +63,7 @@ PLACES = [
         "task07_long_sum.py",
     ),
     ("task07", {"task07_long_sum.py": "from impl import *", "impl.py": SUM}, "task07_long_sum.py"),
+    ("task07", {"task07_long_sum.py": STUB, "twin.py": SUM[14:]}, "task07_long_sum.py"),
     ("task07", {"sum.py": SUM + "def (:"}, "sum.py"),
     ("task01", {"01_add.py": ADD, "02_add.py": ADD + "#"}, "01_add.py"),
     ("task02", {"01_add.py": ADD, "02_add.py": ADD + "#"}, "02_add.py"),

@@ -27,7 +27,7 @@ def init(
     ] = None,
     due: Annotated[
         list[str] | None,
-        typer.Option(metavar="HW=DATE", help="Such as 'hw1=2030-10-01 23:59'. Repeatable."),
+        typer.Option(metavar="HW=DATE", help="DATE is like '2030-10-01 23:59'. Repeatable."),
     ] = None,
     late_percent: Annotated[float | None, typer.Option(help="Taken off for each day late.")] = None,
     handin: Annotated[

@@ -10,6 +10,8 @@ from pathlib import PurePosixPath
 
 from autograder.settings import Task
 
+_TRITON = re.compile(r"\b(import|from) .*\btriton\b")  # tells a solution from a torch twin
+
 
 @dataclass(frozen=True)
 class Entry:
@@ -48,6 +50,7 @@ def locate(task: Task, tasks: Sequence[Task], sources: Mapping[str, str]) -> Ent
     preferences: list[Callable[[Entry], bool]] = [
         lambda entry: not _is_test(entry.file),
         lambda entry: entry.file in expected or _owner(entry.file, tasks) in (task.file, None),
+        lambda entry: entry.file in expected or bool(_TRITON.search(sources[entry.file])),
         lambda entry: not _is_untouched(task, sources[entry.file]),
         lambda entry: entry.file in expected,
         lambda entry: _owner(entry.file, tasks) == task.file,
