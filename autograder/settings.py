@@ -155,7 +155,7 @@ class CourseSettings:
 
 def read(kind: type[T], path: Path) -> T:
     try:
-        data = tomllib.loads(decode(path.read_bytes()))
+        data = tomllib.loads(decode(path.read_bytes()).replace("\xa0", " "))  # as a web page pastes
         version = data.get("version")
         if isinstance(version, int) and version > VERSION:
             raise UsageError(f"{path} has format version {version}: update the autograder.")

@@ -1,5 +1,6 @@
 """Each claim of docs/confinement.md, against files and servers that the test makes itself."""
 
+import dataclasses
 import os
 import socket
 import tempfile
@@ -146,3 +147,14 @@ def test_without_any_means_grading_needs_the_flag(grader, course, monkeypatch):
         monkeypatch.setattr(grader.workshop, "_trusted", False)
         with pytest.raises(UsageError, match="--unconfined"):
             grader.grade(hw1, submission, ["task01"])
+
+
+def test_a_submission_may_lie_in_the_root_folder(grader, course, monkeypatch):
+    hw1 = course.assignment("hw1")
+    with open_submission(hw1.solutions) as submission:
+        grader.grade(hw1, submission, ["task01"])
+        if not {"namespaces", "landlock"} & set(grader.workshop.means):
+            pytest.skip("this machine has neither namespaces nor Landlock")
+        monkeypatch.setattr(grader.workshop, "_trusted", False)
+        moved = dataclasses.replace(submission, origin=Path("/submission"))
+        assert score.total(grader.grade(hw1, moved, ["task01"])).earned == 5

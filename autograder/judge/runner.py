@@ -38,7 +38,7 @@ class Runner:
     probes: dict[str, Reply] = field(default_factory=dict)  # each is asked only once
     printed: str = ""
     _workers: dict[Device, Worker] = field(default_factory=dict)
-    _clocks: dict[Device, Clock] = field(default_factory=dict)
+    _clocks: dict[str, Clock] = field(default_factory=dict)
     _final: dict[Device, Finding] = field(default_factory=dict)
     _session: "Session | None" = None
 
@@ -46,8 +46,10 @@ class Runner:
         """The worker's reply and value. Its faults are the caller's to act on."""
         if isinstance(self.entry, Absent):
             raise Failure(Finding(self.entry.kind, self.entry.message))
-        if device in self._final:
-            raise Failure(self._final[device])
+        # Probes go on after the interpreter proves too slow, as the GPU's pass needs them too.
+        final = self._final.get(device)
+        if final and not (do == "probe" and final.kind == "slow"):
+            raise Failure(final)
         names = self.task.parameters
         if self.debug_root and do == "call":
             args = map_tensors(lambda tensor: copy_with_layout(tensor, "cpu"), args)
@@ -56,7 +58,7 @@ class Runner:
             if device not in self._workers:
                 job = self._job(device)
                 self._workers[device] = self.workshop.start(job, self.sources, self.private)
-            clock = self._clocks.setdefault(device, Clock(self.timeout))
+            clock = self._clocks.setdefault(do if do == "probe" else device, Clock(self.timeout))
             head = {"do": do, "names": names, **more}
             try:
                 reply, value = self._workers[device].request(clock, head, args)

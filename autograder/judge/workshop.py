@@ -69,7 +69,9 @@ class Workshop:
         for dropped in reversed(working):
             self.means = tuple(means for means in working if means != dropped)
             if not self._try_gpu(private):
-                self.unavailable[dropped] = f"CUDA fails under it: {problem.splitlines()[0]}"
+                self.unavailable[dropped] = (
+                    f"CUDA fails under it: {problem.strip().splitlines()[-1]}"
+                )
                 return
         raise GraderError(
             f"Triton cannot run a kernel on this GPU: {problem}\n"
@@ -78,7 +80,10 @@ class Workshop:
 
     def _try_gpu(self, private: Sequence[Path]) -> str:
         """What went wrong, if anything. The C extensions that it builds seed later caches."""
-        worker = self.start(Job("cuda", "", "trial.py", "trial"), {"trial.py": _TRIAL}, private)
+        try:
+            worker = self.start(Job("cuda", "", "trial.py", "trial"), {"trial.py": _TRIAL}, private)
+        except GraderError as error:
+            return str(error)
         try:
             reply, _ = worker.request(Clock(120), {"do": "call", "names": ["x"]}, [torch.ones(1)])
             if reply.faults:

@@ -50,7 +50,9 @@ def explain(error: BaseException, journal: Journal) -> Finding:
         return Finding("too_large", "The GPU has too little free memory for this case.")
     if isinstance(error, MemoryError) or "can't allocate memory" in text:
         return Finding("memory", "Your code asked for more memory than a task may use.", *place)
-    if cause := re.search(r"(?:CUDA error|\[CUDA\]): (.*(illegal|misaligned|assert).*)", text):
+    if cause := re.search(
+        r"(?:CUDA error|\[CUDA\]): (.*(illegal|misaligned|assert|launch fail).*)", text
+    ):
         return Finding("illegal_access", f"The GPU stopped your kernel: {cause[1]}.")
     return Finding("exception", f"{type(error).__name__}: {text}".removesuffix(": "), *place)
 

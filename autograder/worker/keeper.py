@@ -22,6 +22,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 import psutil
+import torch
 
 from autograder import wire
 from autograder.protocol import Ending, Hello, Job, Sandbox
@@ -96,8 +97,12 @@ def _start(job: Job, sandbox: Sandbox, channel: socket.socket, user: int) -> int
             return _greet(channel, Hello(error.means, str(error)))
         faulthandler.enable()
         faulthandler.register(_WHERE)
+        if (
+            on_gpu
+        ):  # before the greeting, so that a busy or broken card is never the student's fault
+            torch.cuda.synchronize()
         server = Server(job, channel)
-        _greet(channel, Hello(exposed=tuple(paths.exposed(sandbox.private))))
+        _greet(channel, Hello(exposed=tuple(paths.exposed(sandbox.private, readable))))
         server.serve()
 
     try:

@@ -42,9 +42,10 @@ def devices(with_gpu: bool) -> list[Path]:
     return [Path(name) for name in names]
 
 
-def exposed(private: Sequence[str]) -> list[str]:
+def exposed(private: Sequence[str], readable: Sequence[Path]) -> list[str]:
     """The private paths that this process can still read something in."""
-    return [path for path in private if _can_read(Path(path))]
+    ours = [*readable, Path.cwd(), Path("/proc"), Path("/dev")]
+    return [path for path in private if _can_read(Path(path), ours)]
 
 
 def _holds_a_home(path: Path) -> bool:
@@ -63,20 +64,17 @@ def _without(path: Path, hidden: list[Path]) -> Iterator[Path]:
                 yield from _without(child, hidden)
 
 
-def _can_read(path: Path) -> bool:
-    """Mounting the .venv makes empty folders above it, so only a readable file counts."""
+def _can_read(path: Path, ours: Sequence[Path]) -> bool:
+    """A private folder may hold the .venv, or be / itself, so what is ours does not count."""
     try:
         for file in [path] if path.is_file() else path.iterdir():
+            if file.is_symlink() or any(place.is_relative_to(file) for place in ours):
+                continue
+            if file.is_dir():
+                return _can_read(file, ours)
             if file.is_file():
                 file.open("rb").close()
                 return True
-            if file.is_dir() and not file.is_symlink() and not _is_ours(file):
-                return _can_read(file)
     except OSError:
         pass
     return False
-
-
-def _is_ours(folder: Path) -> bool:
-    ours = [sys.prefix, sys.base_prefix, *sys.path, *autograder.__path__, os.getcwd()]
-    return any(Path(place).is_relative_to(folder) for place in ours)
