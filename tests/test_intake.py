@@ -50,6 +50,7 @@ def defining(*names):
 
 
 STUB = 'def sum_triton(x):\n    raise NotImplementedError("task07")\n'
+EMPTY_KERNEL = "@jit\ndef k():\n    pass\ndef sum_triton(x):\n    k[1,]()\n"
 ADD, SUM = defining("add_triton"), defining("sum_triton")
 PLACES = [
     ("task07", {"07_long_sum.py": SUM}, "07_long_sum.py"),
@@ -57,6 +58,7 @@ PLACES = [
     ("task07", {"kernels.py": ADD + SUM, "run.py": "from kernels import sum_triton"}, "kernels.py"),
     ("task07", {"mine.py": SUM, "tests/test_sum.py": SUM + "#"}, "mine.py"),
     ("task07", {"task07_long_sum.py": STUB, "mine.py": SUM}, "mine.py"),
+    ("task07", {"task07_long_sum.py": EMPTY_KERNEL, "done/7.py": SUM}, "done/7.py"),
     (
         "task07",
         {"task07_long_sum.py": SUM, "old/task07_long_sum.py": SUM + "#"},

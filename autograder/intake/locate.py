@@ -30,6 +30,7 @@ class _Names:
     defined: frozenset[str]
     imported: frozenset[str]
     broken: bool = False
+    unwritten: frozenset[str] = frozenset()  # functions that are empty, or whose kernel is
 
 
 def locate(task: Task, tasks: Sequence[Task], sources: Mapping[str, str]) -> Entry | Absent:
@@ -52,6 +53,7 @@ def locate(task: Task, tasks: Sequence[Task], sources: Mapping[str, str]) -> Ent
         lambda entry: entry.file in expected or _owner(entry.file, tasks) in (task.file, None),
         lambda entry: entry.file in expected or bool(_TRITON.search(sources[entry.file])),
         lambda entry: not _is_untouched(task, sources[entry.file]),
+        lambda entry: entry.function not in _names(sources[entry.file]).unwritten,
         lambda entry: entry.file in expected,
         lambda entry: _owner(entry.file, tasks) == task.file,
         lambda entry: entry.function == task.function,
@@ -124,10 +126,11 @@ def _names(text: str) -> _Names:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            pending: list[ast.AST] = [ast.parse(text)]
+            module = ast.parse(text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return _Names(frozenset(re.findall(r"(?m)^def\s+(\w+)", text)), frozenset(), broken=True)
     defined, imported = set(), set()
+    pending: list[ast.AST] = [module]
     while pending:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -138,4 +141,22 @@ def _names(text: str) -> _Names:
             defined.add(node.id)
         else:
             pending.extend(ast.iter_child_nodes(node))
-    return _Names(frozenset(defined), frozenset(imported))
+    return _Names(frozenset(defined), frozenset(imported), unwritten=_unwritten(module))
+
+
+def _unwritten(module: ast.Module) -> frozenset[str]:
+    """Other courses' stubs say `pass`, or raise with other words, in the kernel or its wrapper."""
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    empty = {name for name, node in functions.items() if all(map(_is_filler, node.body))}
+    kernels = {name for name in empty if functions[name].decorator_list}
+    return frozenset(
+        name
+        for name, function in functions.items()
+        if name in empty or any(getattr(node, "id", "") in kernels for node in ast.walk(function))
+    )
+
+
+def _is_filler(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Expr):
+        return isinstance(statement.value, ast.Constant)
+    return isinstance(statement, ast.Pass | ast.Raise)

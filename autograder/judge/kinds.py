@@ -63,8 +63,9 @@ KINDS = {
     "garbled": Kind("The worker's reply was garbled, or far too large.", flagged=True),
     "compile": Kind(
         "Triton's compiler refuses the kernel.",
-        "A kernel is not ordinary Python. Tile sizes are `tl.constexpr` powers of two, a variable "
-        "keeps one type and shape through a loop, and there is no break, list or plain global. "
+        "A kernel is not ordinary Python. Tile sizes are `tl.constexpr` powers of two, with at "
+        "most 2^20 elements in a tile. A variable keeps one type and shape through a loop, and "
+        "there is no break, lambda, list or plain global. "
         "`print(x)` and `breakpoint()` work only under `make debug`.",
     ),
     "nvcc": Kind("nvcc refuses the file.", "Mend the first error first.", of_file=True),
@@ -117,7 +118,8 @@ KINDS = {
     ),
     "initial_max": Kind(
         "Very negative values are handled wrongly.",
-        "What does your running maximum start at? Every real value must be able to beat it.",
+        "What does your running maximum start at? Every real value must be able to beat it, "
+        "and to outweigh what masked-off lanes hold.",
     ),
     "rescale": Kind(
         "One tile works, but several do not.",

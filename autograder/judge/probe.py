@@ -54,14 +54,14 @@ def probe(function: Function, *args: Any, whole: bool = False) -> Footprint:
 def tile_side(function: Function, *args: Any) -> int:
     """The longest side of a loaded tile, so that a test can fill one exactly, or cross several.
 
-    It is 64 where tiles are tiny, grow with the input, or cannot be learnt.
+    It is at least 16, and 64 where tiles grow with the input or cannot be learnt.
     """
     try:
         side = max((launch.longest_side for launch in _reply(function, args).launches), default=0)
     except Failure:
         return 64  # the test's real call will say what is wrong
     longest = max(size for tensor in tensors_in(args) for size in tensor.shape)
-    return side if 16 <= side < longest else 64
+    return max(side, 16) if side < longest else 64
 
 
 def _reply(function: Function, args: Sequence[Any], whole: bool = False) -> Reply:

@@ -4,14 +4,23 @@ import ast
 import importlib
 import importlib.machinery
 import importlib.util
+import math
 import sys
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import CodeType, ModuleType
+from typing import Any, NoReturn
+
+import torch
+import triton.testing
+from torch.overrides import TorchFunctionMode
+
+from autograder.wire import tensors_in
 
 DEMO_SECONDS = 1.0
+DEMO_ELEMENTS = 1 << 22
 
 
 class DemoCut(BaseException):
@@ -21,15 +30,16 @@ class DemoCut(BaseException):
 class Loader:
     """Runs each of the student's modules one top-level statement at a time.
 
-    A statement that launches a kernel is a demo. If it fails or is slow it is abandoned, and so
-    is any later statement that fails, as it probably wanted the demo's result.
+    A statement that uses a kernel, runs a benchmark or computes on large tensors is a demo. If it
+    fails or is slow it is abandoned, and so is any later statement that fails, as it probably
+    checks or plots the demo's result.
     """
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self._importing = False
         self._first_launch = 0.0
-        self._launched = False
+        self._demos = 0
 
     def load(self, file: str) -> ModuleType:
         path = self._root / file
@@ -47,19 +57,30 @@ class Loader:
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         sys.meta_path.insert(0, self)
         self._importing = True
+        benchmark, triton.testing.Mark.run = triton.testing.Mark.run, self._cut
         try:
-            self.exec_module(module)
+            with _LargeWork(self._cut):
+                self.exec_module(module)
         finally:
+            triton.testing.Mark.run = benchmark
             self._importing = False
             sys.meta_path.remove(self)
         return module
 
+    def on_compile(self) -> None:
+        """A demo whose kernel is refused launches nothing. Never cut: a warm-up may be needed."""
+        self._demos += 1
+
     def on_kernel_work(self) -> None:
         if self._importing:
-            self._launched = True
+            self._demos += 1
             self._first_launch = self._first_launch or time.monotonic()
             if time.monotonic() > self._first_launch + DEMO_SECONDS:
                 raise DemoCut
+
+    def _cut(self, *args: Any, **kwargs: Any) -> NoReturn:
+        self._demos += 1
+        raise DemoCut
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: ModuleType | None = None
@@ -77,18 +98,41 @@ class Loader:
         filename = str(module.__file__)
         source = Path(filename).read_bytes()
         whole: CodeType = compile(source, filename, "exec", dont_inherit=True)
-        abandoned = False
+        earlier = self._demos
         for node in ast.parse(source, filename).body:
+            if isinstance(node, ast.Expr) and ast.unparse(node).startswith("get_ipython()."):
+                continue  # a notebook's `!pip` or `%time`, as exported
             statement = ast.Module([node], type_ignores=[])
             code = compile(statement, filename, "exec", whole.co_flags & _FUTURE, dont_inherit=True)
-            self._launched = False
+            before = self._demos
             try:
                 exec(code, vars(module))
             except (Exception, SystemExit, DemoCut):
                 needed = isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)
-                if needed or not (self._launched or abandoned):
+                if needed or self._demos == earlier:
                     raise
-                abandoned = True
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                earlier += self._demos - before  # another module's demos excuse nothing here
 
 
+class _LargeWork(TorchFunctionMode):
+    """What a GPU does in a moment can take a CPU minutes, or all of its memory."""
+
+    def __init__(self, cut: Callable[[], NoReturn]) -> None:
+        super().__init__()
+        self._cut = cut
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        name, kwargs = getattr(func, "__name__", ""), kwargs or {}
+        sizes = [tensor.numel() for tensor in tensors_in(args)]
+        if func in (torch.rand, torch.randn):
+            shape = args if args and isinstance(args[0], int) else args[0] if args else ()
+            sizes.append(math.prod(kwargs.get("size", shape)))
+        # A workspace that the function needs is at most moved or looked at.
+        if max(sizes, default=0) >= DEMO_ELEMENTS and name not in _HARMLESS:
+            self._cut()
+        return func(*args, **kwargs)
+
+
+_HARMLESS = {"__get__", "to", "cuda", "view", "size", "numel", "zero_", "fill_", "empty_like"}
 _FUTURE = importlib.import_module("__future__").annotations.compiler_flag

@@ -131,6 +131,8 @@ class Provenance:
             before = {id(tensor): self._inspect(tensor) for tensor in given}
         result = func(*args, **kwargs)
         with unobserved():
+            if name == "mul" and isinstance(args[1], int | float) and args[1] == 0:
+                name = "zeros_like"  # `x * 0`, as people spell it
             overwrites = name in _EMPTY or name in _FILLS or name == "copy_"
             read = [t for t in given if not (overwrites and t is args[0])]
             sources = [before[id(tensor)] for tensor in read]

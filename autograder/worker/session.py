@@ -138,6 +138,7 @@ class Session:
     @contextlib.contextmanager
     def compiling(self) -> Iterator[None]:
         """The judge stops the task's clock meanwhile."""
+        self._loader.on_compile()
         self._compile_depth += 1
         if self._compile_depth == 1:
             self._notify("compiling")

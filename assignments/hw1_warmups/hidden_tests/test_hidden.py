@@ -77,6 +77,7 @@ def test_backward_shapes(student):
     for n0, n1 in outer_shapes(student.mul_relu_block_back_triton, with_dz=True):
         x, y, dz = spread(n0), spread(n1), spread(n1, n0)
         x[2::5], y[2::7] = 0, 0
+        x[3::5] *= 1e-15  # a product this small is still above zero
         result = student.mul_relu_block_back_triton(x, y, dz)
         assert_matches(result, reference.mul_relu_back(x, y, dz))
 
@@ -118,7 +119,7 @@ def test_softmax_shapes(student, shape):
     assert_matches(student.softmax_triton(x), reference.softmax(x))
 
 
-@task("task08", weight=2)
+@task("task08", weight=2, suspect="initial_max")
 def test_softmax_extremes(student):
     """Rows at the ends of the range, rising, falling and with one far outlier"""
     t = tile_side(student.softmax_triton, blank(4, 20_000)) + 777
@@ -129,6 +130,8 @@ def test_softmax_extremes(student):
     x[3] += torch.linspace(150, -150, t)
     x[4] = uniform(t, limit=1e4)
     x[5, 0], x[6, -1] = 300, 300
+    assert_matches(student.softmax_triton(x), reference.softmax(x))
+    x = torch.rand(2, 3) - 1e4  # so short and low that padding with -10,000 outweighs it
     assert_matches(student.softmax_triton(x), reference.softmax(x))
 
 
@@ -148,7 +151,7 @@ def attend(student, q, k, v):
 
 def past_one_tile(student):
     side = tile_side(student.flashatt_triton, blank(4096), blank(4096), blank(4096))
-    return max(side, 128) + 37
+    return max(side, min(4 * side, 128)) + 37  # tiny tiles are slow to interpret
 
 
 @task("task09", weight=2)
@@ -158,7 +161,7 @@ def test_attention_shapes(student, t):
     attend(student, 2 * randn(t), 2 * randn(t), spread(t))
 
 
-@task("task09", weight=2)
+@task("task09", weight=2, suspect="initial_max")
 def test_attention_extremes(student):
     """Scores at both ends of the range, rising and falling"""
     t = past_one_tile(student)

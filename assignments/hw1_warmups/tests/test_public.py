@@ -69,7 +69,7 @@ def outer(function, answer, n0, n1, *, with_dz=False):
 
 
 def assert_several_programs(function, *, with_dz=False):
-    for n0, n1 in [(300, 8200), (8200, 300)]:
+    for n0, n1 in [(8200, 8200), (300, 8200), (8200, 300)]:  # each must fit an A100
         programs = probe(function, blank(n0), blank(n1), *[blank(n1, n0)] * with_dz).programs
     assert programs > 1, "One program does all the work."
 

@@ -1,6 +1,7 @@
 """The interpreter's arithmetic, mended where it differs from a GPU's, and watched for clues."""
 
 import dataclasses
+import functools
 import re
 from collections.abc import Callable
 from typing import Any
@@ -9,7 +10,8 @@ import numpy as np
 import torch
 import triton.language as tl
 from triton._C.libtriton import ir
-from triton.runtime.interpreter import InterpreterBuilder, TensorHandle, _get_np_dtype
+from triton.runtime import interpreter
+from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 
 from autograder.protocol import Job
 from autograder.worker.journal import Journal
@@ -17,6 +19,9 @@ from autograder.worker.journal import Journal
 # NumPy lacks these, so the interpreter keeps their bits in integers, and would add those.
 _PACKED = {"bf16": torch.bfloat16, "fp8e5": torch.float8_e5m2, "fp8e4nv": torch.float8_e4m3fn}
 _SHOWN_PRINTS = 20
+
+# The interpreter builds its table of types anew at each call: a quarter of a scalar loop's time.
+_scalar_dtype = functools.cache(interpreter._get_np_dtype)
 
 _AS_IN_TORCH = """
     abs acos acosh add asin asinh atan atan2 atanh ceil copysign cos cosh div erf erfc erfcx erfinv
@@ -48,6 +53,10 @@ class Unsupported(Exception):
     """The kernel compiles, but only a GPU can run it."""
 
 
+def numpy_dtype(dtype: Any) -> Any:
+    return np.dtype(np.uint64) if dtype.scalar.is_ptr() else _scalar_dtype(dtype.scalar)
+
+
 def _unpack(handle: TensorHandle) -> np.ndarray:
     packed = _PACKED.get(handle.dtype.scalar.name)
     if packed is None or handle.data.dtype.kind != "u":
@@ -56,7 +65,7 @@ def _unpack(handle: TensorHandle) -> np.ndarray:
 
 
 def _pack(data: np.ndarray, dtype: Any) -> TensorHandle:
-    storage = _get_np_dtype(dtype)
+    storage = numpy_dtype(dtype)
     if packed := _PACKED.get(dtype.name):
         values = torch.from_numpy(data.astype(np.float32)).to(packed)
         data = values.view(torch.uint16 if storage.itemsize == 2 else torch.uint8).numpy()
@@ -74,6 +83,7 @@ class Arithmetic(InterpreterBuilder):
 
     def configure(self, journal: Journal, job: Job) -> None:
         self.journal, self.job = journal, job
+        interpreter._get_np_dtype = numpy_dtype
         self.options: Any = dataclasses.replace(self.options, sanitize_overflow=False)
 
     def binary_op(self, lhs: TensorHandle, rhs: TensorHandle, op: Any) -> TensorHandle:

@@ -1,5 +1,6 @@
 """Triton's driver and compiler for an A100 that is not there."""
 
+from collections import defaultdict
 from collections.abc import Callable
 from types import SimpleNamespace
 from typing import Any, ClassVar
@@ -66,7 +67,8 @@ class Kernel:
     def __init__(self, src: Any, target: Any = None, options: Any = None, **unused: Any) -> None:
         backend = make_backend(TARGET)
         parsed = backend.parse_options(options or {})
-        self.src, self.name, self.asm = src, src.name, dict[str, str]()
+        self.src, self.name = src, src.name
+        self.asm = defaultdict[str, str](str)  # the stages that never run are empty
         self.metadata = SimpleNamespace(**vars(parsed), shared=0, name=src.name)
         try:
             self._compile(backend, parsed)

@@ -1,10 +1,11 @@
 """Make torch show an A100. Every tensor really lives on the CPU; a mark says which would."""
 
 import contextlib
+import functools
 import itertools
 import threading
 import time
-from collections.abc import Iterator
+from collections import defaultdict
 from types import SimpleNamespace
 from typing import Any
 
@@ -48,6 +49,10 @@ class Devices(TorchFunctionMode):
             host = on_host(args[0])
             answers = {"is_cuda": not host, "is_cpu": host, "get_device": -1 if host else 0}
             return answers.get(name, torch.device("cpu") if host else CUDA)
+        if name == "type" and not on_host(args[0]) and len(args) == 1 and not kwargs:
+            return func(*args).replace("torch.", "torch.cuda.")
+        if name == "type" and isinstance(args[-1], _TensorType):
+            return args[0].to(args[-1].dtype, copy=on_host(args[0]))
         if name == "pin_memory":
             return args[0]
         if name in ("cuda", "cpu"):
@@ -131,9 +136,33 @@ class _Generator(torch.Generator):
         return super().__new__(cls)
 
 
-@contextlib.contextmanager
-def _no_context(*args: Any, **kwargs: Any) -> Iterator[None]:
-    yield
+class _NoContext(contextlib.nullcontext[None], contextlib.ContextDecorator):
+    """A class, since torch asks `isinstance(device, torch.cuda.device)`."""
+
+    idx = 0
+
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__()
+
+
+class _TensorType(type):
+    """`torch.cuda.FloatTensor` and its kin, which older tutorials still teach."""
+
+    dtype: torch.dtype
+
+    def __call__(cls, *args: Any) -> torch.Tensor:
+        if all(isinstance(arg, int) for arg in args) or isinstance(args[0], torch.Size):
+            return torch.empty(*args or (0,), dtype=cls.dtype, device=CUDA)
+        return torch.tensor(args[0], dtype=cls.dtype, device=CUDA)
+
+    def __instancecheck__(cls, value: Any) -> bool:
+        return torch.is_tensor(value) and value.dtype == cls.dtype and not on_host(value)
+
+
+def _set_default_tensor_type(original: Any, kind: Any) -> None:
+    name = kind if isinstance(kind, str) else kind.__name__
+    original("torch." + name.rpartition(".")[2])
+    torch.set_default_device(CUDA if "cuda" in name else None)
 
 
 def install() -> None:
@@ -149,6 +178,11 @@ def install() -> None:
         "mem_get_info": (A100.total_memory, A100.total_memory),
         "default_stream": _DEFAULT_STREAM,
         **dict.fromkeys(["memory_allocated", "max_memory_allocated", "memory_reserved"], 0),
+        "memory_summary": "",
+        "memory_stats": defaultdict(int),
+        **dict.fromkeys(["max_memory_reserved", "utilization"], 0),
+        **dict.fromkeys(["reset_max_memory_allocated", "reset_accumulated_memory_stats"]),
+        **dict.fromkeys(["set_per_process_memory_fraction", "ipc_collect"]),
         **dict.fromkeys(["init", "set_device", "synchronize", "empty_cache", "_sleep"]),
         **dict.fromkeys(["reset_peak_memory_stats", "manual_seed", "manual_seed_all"]),
     }
@@ -158,16 +192,28 @@ def install() -> None:
         (torch, "Generator", _Generator),
         (torch.cuda, "Event", Event),
         (torch.cuda, "Stream", Stream),
-        (torch.cuda, "stream", lambda stream: stream or _no_context()),
+        (torch.cuda, "stream", lambda stream: stream or _NoContext()),
         (torch.cuda, "current_stream", current_stream),
-        (torch.cuda, "device", _no_context),
-        (torch.cuda, "device_of", _no_context),
-        (torch.cuda.nvtx, "range", _no_context),
+        (torch.cuda, "device", _NoContext),
+        (torch.cuda, "device_of", _NoContext),
+        (torch.cuda.nvtx, "range", _NoContext),
         (torch.cuda.nvtx, "range_push", lambda message: 0),
         (torch.cuda.nvtx, "range_pop", lambda: 0),
         (torch.Tensor, "record_stream", lambda tensor, stream: None),
         (torch.accelerator, "synchronize", lambda device=None: torch.cuda.synchronize()),
+        (torch.accelerator, "is_available", lambda: True),
+        (torch.accelerator, "current_accelerator", lambda check_available=False: CUDA),
+        (torch.accelerator, "current_device_index", lambda: 0),
+        (torch.accelerator, "device_count", lambda: 1),
+        (torch.cuda.profiler, "start", lambda: None),
+        (torch.cuda.profiler, "stop", lambda: None),
     ]
+    for kind in ("Float", "Double", "Half", "Int", "Long"):
+        dtype = getattr(torch, kind.lower())
+        tensor_type = _TensorType(f"cuda.{kind}Tensor", (), {"dtype": dtype})
+        replacements.append((torch.cuda, f"{kind}Tensor", tensor_type))
+    setter = functools.partial(_set_default_tensor_type, torch.set_default_tensor_type)
+    replacements.append((torch, "set_default_tensor_type", setter))
     for owner, name, value in replacements:
         setattr(owner, name, value)
     # A mode holds for one thread, and is off while autograd runs: turn it on again in both.

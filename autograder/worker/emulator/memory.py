@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import torch
 from triton._C.libtriton import ir
-from triton.runtime.interpreter import TensorHandle, _get_np_dtype
+from triton.runtime.interpreter import TensorHandle
 
 from autograder.protocol import POISON
-from autograder.worker.emulator.arithmetic import Arithmetic
+from autograder.worker.emulator.arithmetic import Arithmetic, numpy_dtype
 from autograder.worker.emulator.races import Access, History, Races
 from autograder.worker.emulator.traffic import Meter
 
@@ -75,7 +75,7 @@ class Memory(Arithmetic):
         self, ptrs: Any, mask: Any, other: Any, cache_modifier: Any, eviction_policy: Any,
         is_volatile: bool,
     ) -> TensorHandle:  # fmt: skip
-        dtype = _get_np_dtype(ptrs.get_element_ty())
+        dtype = numpy_dtype(ptrs.get_element_ty())
         width, shape = dtype.itemsize, ptrs.data.shape
         result = np.zeros(shape, dtype)
         if not np.all(mask.data):  # from a descriptor in Triton 3.6, a bare array
@@ -100,7 +100,7 @@ class Memory(Arithmetic):
         return TensorHandle(result, ptrs.get_element_ty())
 
     def create_masked_store(self, ptrs: Any, value: Any, mask: Any, *hints: Any) -> None:
-        dtype = _get_np_dtype(ptrs.get_element_ty())
+        dtype = numpy_dtype(ptrs.get_element_ty())
         width = dtype.itemsize
         data = np.broadcast_to(value.data, ptrs.data.shape).astype(dtype, order="C")
         bits = data.reshape(-1).view(f"u{width}")
@@ -132,7 +132,7 @@ class Memory(Arithmetic):
         return self._atomic(ptr, mask, sem, True, lambda p, m: run(p, cmp, val, sem, scope))
 
     def _atomic(self, ptr: Any, mask: Any, sem: Any, reads: bool, run: Callable[..., Any]) -> Any:
-        width = _get_np_dtype(ptr.get_element_ty()).itemsize
+        width = numpy_dtype(ptr.get_element_ty()).itemsize
         active = np.zeros(ptr.data.shape, bool)
         for region, cells, lanes, tick in self._resolve(ptr, mask, "updates"):
             active.reshape(-1)[lanes] = True
@@ -154,7 +154,7 @@ class Memory(Arithmetic):
         self, ptrs: Any, mask: Any, verb: str
     ) -> Iterator[tuple[Region, np.ndarray, np.ndarray, int]]:
         """For each tensor touched: the cells, the lanes that touch them, and the access's tick."""
-        width = _get_np_dtype(ptrs.get_element_ty()).itemsize
+        width = numpy_dtype(ptrs.get_element_ty()).itemsize
         lanes = np.flatnonzero(np.broadcast_to(mask.data, ptrs.data.shape))
         addresses = ptrs.data.reshape(-1)[lanes].view(np.int64)
         place = self.journal.place()

@@ -1,7 +1,6 @@
 """`tl.reduce` for the interpreter, whose own version takes a custom one element by element."""
 
 import sys
-from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -9,17 +8,18 @@ import triton.language as tl
 from triton.runtime import interpreter
 
 
-class _NotAScalar(Exception):
-    pass
+class _Divergent(Exception):
+    """The lanes of a combining function disagree at an `if`. Its argument is the condition."""
 
 
 def truth(tensor: Any) -> bool:
     """Only a kernel sees the value: Triton's own `if mask:` means `if mask is not None:`."""
     if "_assigned_" not in sys._getframe(1).f_globals:
         return True
-    if tensor.handle.data.size != 1:
-        raise _NotAScalar("a tile is neither true nor false")
-    return bool(tensor.handle.data.item())
+    data = tensor.handle.data
+    if data.size > 1 and data.any() != data.all():
+        raise _Divergent(data.astype(bool))
+    return bool(data.flat[0])
 
 
 def reduce(input: Any, axis: Any, combine_fn: Any, keep_dims: Any = False, **unused: Any) -> Any:
@@ -43,11 +43,7 @@ def reduce(input: Any, axis: Any, combine_fn: Any, keep_dims: Any = False, **unu
     if any(combine_fn is known for known in vectorised) and tensors[0].dtype != tl.bfloat16:
         results = stock.apply(tensors)
     else:
-        try:
-            results = _by_halves(stock, tensors)
-        except _NotAScalar:  # the function branches on its arguments
-            stock.combine_fn = SimpleNamespace(fn=combine_fn)
-            results = stock.apply(tensors)
+        results = _by_halves(stock, tensors)
     return results[0] if isinstance(input, tl.tensor) else tuple(results)
 
 
@@ -60,16 +56,26 @@ def _by_halves(stock: Any, tensors: tuple[Any, ...]) -> list[Any]:
     ]
     while len(arrays[0]) > 1:
         half = len(arrays[0]) // 2
-        operands = [
-            stock.to_tensor(array[part], tensor.dtype)
-            for part in (slice(half), slice(half, None))
-            for array, tensor in zip(arrays, tensors, strict=True)
-        ]
-        merged = stock.combine_fn(*operands)
-        merged = (merged,) if isinstance(merged, tl.tensor) else merged
-        arrays = [np.broadcast_to(t.handle.data, arrays[0][:half].shape) for t in merged]
+        operands = [array[part] for part in (slice(half), slice(half, None)) for array in arrays]
+        arrays = _combine(stock, operands, [tensor.dtype for tensor in tensors] * 2)
     kept = [1 if axis in (None, i) else size for i, size in enumerate(shape)]
     return [
         stock.to_tensor(array.reshape(kept) if stock.keep_dims else array[0], tensor.dtype)
         for array, tensor in zip(arrays, tensors, strict=True)
     ]
+
+
+def _combine(stock: Any, operands: list[np.ndarray], dtypes: list[Any]) -> list[np.ndarray]:
+    """All lanes at once. Where they part ways, each side runs with the other's lanes replaced."""
+    shape = operands[0].shape
+    try:
+        merged = stock.combine_fn(*map(stock.to_tensor, operands, dtypes))
+    except _Divergent as divergence:
+        taken = np.broadcast_to(divergence.args[0], shape)
+        sides = [
+            _combine(stock, [np.where(side, array, array[side][0]) for array in operands], dtypes)
+            for side in (taken, ~taken)
+        ]
+        return [np.where(taken, yes, no) for yes, no in zip(*sides, strict=True)]
+    merged = (merged,) if isinstance(merged, tl.tensor) else merged
+    return [np.broadcast_to(tensor.handle.data, shape) for tensor in merged]
