@@ -1,15 +1,13 @@
 """The grade record: what was judged, in the one stored form that every renderer reads."""
 
 import dataclasses
-import json
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-from autograder import schema
-from autograder.errors import UsageError
 from autograder.files import write_json
 from autograder.settings import Ramp
+from autograder.stored import load_stored
 
 VERSION = 1
 
@@ -77,11 +75,4 @@ def save(grade: Grade, path: Path) -> None:
 
 
 def load(path: Path) -> Grade:
-    try:
-        data = json.loads(path.read_bytes())
-        version = data.get("version") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > VERSION:
-            raise UsageError(f"{path} has format version {version}: update the autograder.")
-        return schema.load(Grade, data)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"{path} is not a readable grade record: {error}") from error
+    return load_stored(Grade, path)

@@ -14,9 +14,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from autograder.classroom.final import FILE, STUDENTS, Final, Submitter, as_json, load_finals
+from autograder.classroom.final import FILE, STUDENTS, Final, Submitter, load_finals
 from autograder.gradescope.matching import find_final
 from autograder.publish import pack
+from autograder.stored import as_json
 
 ROOT = Path(__file__).resolve().parent.parent
 SOLUTIONS = ROOT / "solutions_private"

@@ -81,7 +81,7 @@ def test_a_record_of_version_1_still_opens():
     assert score.total(grade) == score.Score(65, 35, 100)
 
 
-@pytest.mark.parametrize("text, words", [('{"version": 99}', "update"), ("[", "not a readable")])
+@pytest.mark.parametrize("text, words", [('{"version": 99}', "update"), ("[", "Cannot read")])
 def test_an_unreadable_record_is_refused(tmp_path, text, words):
     (tmp_path / "grade.json").write_text(text)
     with pytest.raises(UsageError, match=words):

@@ -1,15 +1,11 @@
 """A submission's final grade, as `grade-class` stores it for others to publish."""
 
-import dataclasses
-import json
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from autograder import schema
 from autograder.errors import UsageError
-
-T = TypeVar("T")
+from autograder.stored import load_stored
 
 VERSION = 1
 STUDENTS = "students"
@@ -41,20 +37,3 @@ def load_finals(folder: Path) -> list[Final]:
     if not paths:
         raise UsageError(f"{folder} holds no grades. Name the --out folder of grade-class.")
     return [load_stored(Final, path) for path in paths]
-
-
-def load_stored(kind: type[T], path: Path) -> T:
-    """Read any of the output folder's versioned JSON files."""
-    try:
-        data = json.loads(path.read_bytes())
-        version = data.get("version") if isinstance(data, dict) else None
-        if isinstance(version, int) and version > VERSION:
-            raise UsageError(f"{path} has format version {version}: update the autograder.")
-        return schema.load(kind, data)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot read {path}: {error}") from error
-
-
-def as_json(stored: Any) -> str:
-    """The text that `load_stored` reads back."""
-    return json.dumps(dataclasses.asdict(stored), allow_nan=False) + "\n"

@@ -12,6 +12,8 @@ from autograder.classroom import final, marks
 from autograder.classroom.admit import report_path
 from autograder.classroom.marks import Marks
 from autograder.classroom.overview import Overview, Row, cells
+from autograder.classroom.reports import gradebook, pages
+from autograder.classroom.reports.final_results import final_results
 from autograder.classroom.standing import Rules, Standing, assess, counted_tasks
 from autograder.classroom.store import (
     Change,
@@ -26,9 +28,8 @@ from autograder.classroom.store import (
 )
 from autograder.classroom.work import Work
 from autograder.course import PACKAGE
-from autograder.render import gradebook, pages
-from autograder.render.final_results import final_results
 from autograder.settings import Task
+from autograder.stored import as_json
 from autograder.text import clip
 
 
@@ -105,7 +106,7 @@ def _write_student(store: Store, row: Row, standing: Standing, intake: Intake) -
     record = final.Final(standing.grade.assignment, people, intake.digest, results, pending)
     write_if_changed(folder / "results.json", json.dumps(results, allow_nan=False) + "\n")
     write_if_changed(folder / "feedback.html", pages.feedback(row.names, standing))
-    write_if_changed(folder / final.FILE, final.as_json(record))
+    write_if_changed(folder / final.FILE, as_json(record))
     store.save(Published(stamp), row.key)
 
 

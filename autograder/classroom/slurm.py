@@ -16,7 +16,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from autograder.classroom.final import VERSION, as_json, load_stored
+from autograder.classroom.final import VERSION
 from autograder.classroom.overview import Overview
 from autograder.classroom.pool import grade_all
 from autograder.classroom.publish import publish
@@ -25,6 +25,7 @@ from autograder.classroom.work import Request, Work
 from autograder.course import PACKAGE
 from autograder.errors import GraderError, UsageError
 from autograder.files import write_atomically
+from autograder.stored import as_json, load_stored
 from autograder.text import counted
 
 ATTEMPTS = 4

@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from autograder.classroom.exports import Handin
-from autograder.classroom.final import VERSION, as_json, load_stored
+from autograder.classroom.final import VERSION
 from autograder.classroom.roster import Person
 from autograder.errors import UsageError
 from autograder.files import write_atomically
 from autograder.record import Timing
+from autograder.stored import as_json, load_stored
 
 T = TypeVar("T")
 

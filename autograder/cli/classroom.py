@@ -109,8 +109,8 @@ def grade_class(
     Example: autograder grade-class hw1 submissions.zip --out out/hw1 --roster roster.csv
     """
     from autograder.classroom import run
+    from autograder.classroom.reports import class_terminal
     from autograder.classroom.work import Request
-    from autograder.render import class_terminal
 
     if (replace or reason) and not (student and replace and reason and reason.strip()):
         raise UsageError("--replace and --reason go together, and need --student.")

@@ -6,12 +6,13 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from autograder.classroom.final import FILE, STUDENTS, Final, as_json
+from autograder.classroom.final import FILE, STUDENTS, Final
 from autograder.course import Assignment, Course
 from autograder.errors import UsageError
 from autograder.gradescope import provisional
 from autograder.publish import contents
 from autograder.settings import tomllib
+from autograder.stored import as_json
 from autograder.text import decode
 
 _TEMPLATES = Path(__file__).with_name("templates")

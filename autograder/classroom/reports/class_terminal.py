@@ -7,9 +7,9 @@ from rich.console import Console
 from rich.table import Table
 
 from autograder.classroom.overview import Overview
+from autograder.classroom.reports.final_results import remarks
 from autograder.classroom.standing import Standing
 from autograder.render import terminal, words
-from autograder.render.final_results import remarks
 from autograder.text import printable
 
 _MOST_LINES = 40

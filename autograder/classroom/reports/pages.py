@@ -10,11 +10,12 @@ import jinja2
 
 from autograder import score
 from autograder.classroom.overview import Overview, Row
+from autograder.classroom.reports import gradebook
+from autograder.classroom.reports.final_results import remarks
 from autograder.classroom.standing import Standing
 from autograder.classroom.store import Change
 from autograder.judge.kinds import KINDS
-from autograder.render import gradebook, words
-from autograder.render.final_results import remarks
+from autograder.render import words
 from autograder.text import printable
 
 _BINS, _LEADERS, _BUGS, _CHANGES = 10, 20, 10, 200
@@ -118,7 +119,7 @@ def _speeds(overview: Overview, rows: Sequence[Row]) -> dict[str, list[tuple[flo
 @functools.cache
 def _templates() -> jinja2.Environment:
     templates = jinja2.Environment(
-        loader=jinja2.PackageLoader("autograder.render"),
+        loader=jinja2.PackageLoader("autograder.classroom.reports"),
         autoescape=True,
         auto_reload=False,
         undefined=jinja2.StrictUndefined,

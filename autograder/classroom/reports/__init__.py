@@ -1,0 +1,1 @@
+"""A class's grades as pages, spreadsheets and terminal output."""
