@@ -150,9 +150,8 @@ class _Watch:
                 time.sleep(0.005)  # everything has closed it, and is about to exit
             if lifeline.fileno() in ready:
                 with contextlib.suppress(OSError):
-                    if lifeline.recv(1):  # the judge wants to know which line is running
-                        self._signal_all(_WHERE)
-                        time.sleep(0.2)
+                    if lifeline.recv(1):
+                        self._ask_where(output)
                 break
             pid, wait_status = os.waitpid(child, os.WNOHANG)
             status = _shell_status(wait_status) if pid else None
@@ -190,16 +189,23 @@ class _Watch:
                 return "files"
         return ""
 
-    def _signal_all(self, number: int) -> None:
-        for process in self._me.children(recursive=True):
+    def _ask_where(self, output: int) -> None:
+        """The worker, then its probe if one runs: in turn, or their stack traces would mingle."""
+        for process in self._me.children(recursive=True)[1:3]:
             with contextlib.suppress(psutil.Error):
-                process.send_signal(number)
+                process.send_signal(_WHERE)
+            for patience in (1.0, *[0.05] * 200):
+                if not select.select([output], [], [], patience)[0] or not self._drain(output):
+                    break
+                time.sleep(0.002)
 
     def _end_all(self) -> None:
         """Orphans become the keeper's children, so having no child left means that none is."""
         with contextlib.suppress(ChildProcessError):
             while True:
-                self._signal_all(signal.SIGKILL)
+                for process in self._me.children(recursive=True):
+                    with contextlib.suppress(psutil.Error):
+                        process.kill()
                 time.sleep(0.002)
                 while os.waitpid(-1, os.WNOHANG)[0]:
                     pass
