@@ -51,9 +51,12 @@ class Grader:
         self._parent = WarmParent(for_gpu=options.device != "cpu" and _may_have_gpu())
         try:
             # These import torch, which takes seconds: the warm parent is doing the same by now.
+            import torch
+
             from autograder.judge.gpu import find_gpu
             from autograder.judge.workshop import Workshop
 
+            torch.set_num_threads(1)  # idle threads spin, and graders often share a machine
             self.workshop = Workshop(self._parent, trusted=options.unconfined)
             self.gpu = find_gpu(options.device, course.settings.gpu)
             if self.gpu:

@@ -18,7 +18,7 @@ from autograder.course import Assignment, load_course
 from scripts.sample_class import Files, blank_pdf, changed_file, write_export
 
 HW, SPEED = "hw2", "max_pool_speed"
-_TILES = "block_n, block_c = 16, 256"
+_TILES = "block_n, block_c = 8, 512"
 
 
 def submissions(assignment: Assignment, size: int, optional: bool) -> list[Files]:
@@ -28,7 +28,7 @@ def submissions(assignment: Assignment, size: int, optional: bool) -> list[Files
     assert _TILES in solved[pooling]
     tuned = [
         {pooling: solved[pooling].replace(_TILES, f"block_n, block_c = {rows}, {columns}")}
-        for rows, columns in itertools.product((16, 8, 32), (256, 128, 64))
+        for rows, columns in itertools.product((16, 8, 32), (512, 256, 128))
     ]
     kernels = itertools.cycle([*(changed_file(assignment, v) for v in variants.slow), *tuned])
     required = {task.id for task in assignment.tasks if not task.optional}

@@ -4,10 +4,13 @@ Only matmul_relu is required. Add whatever kernels you need; matmul_kernel.py is
 Run the tests with: make test HW=hw2 TASK=matmul_relu
 """
 
+import math
+
 import torch
 import triton
 import triton.language as tl
 from matmul_kernel import tile_position
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 
 def matmul_relu(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:

@@ -9,7 +9,7 @@ import triton.language as tl
 
 
 @triton.jit
-def _softmax_kernel(x_ptr, out_ptr, n_cols, BLOCK_SIZE: tl.constexpr):
+def _softmax_kernel(x_ptr, out_ptr, n_rows, n_cols, ROWS: tl.constexpr, BLOCK_SIZE: tl.constexpr):
     raise NotImplementedError("fused_softmax")
 
 

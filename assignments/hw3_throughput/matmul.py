@@ -3,9 +3,12 @@
 Run the tests with: make test HW=hw3 TASK=matmul (or matmul_speed, matmul_fp8)
 """
 
+import math
+
 import torch
 import triton
 import triton.language as tl
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 
 @triton.jit

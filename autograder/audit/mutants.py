@@ -3,7 +3,7 @@
 import ast
 import copy
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
 from autograder.stubs import solution_blocks
@@ -24,14 +24,14 @@ class Mutant:
     source: str
 
 
-def mutate(source: str, name: str, task: str) -> list[Mutant]:
-    """Every mutant of the blocks that are marked as this task's solution."""
+def mutate(source: str, name: str, task: str, spared: Collection[str]) -> list[Mutant]:
+    """Every mutant of the blocks that are marked as this task's, but for `spared` functions."""
     blocks = [block for block in solution_blocks(source, name) if block.task == task]
     if not name.endswith(".py"):
         return []
     mutants: dict[str, Mutant] = {}
     for function in ast.parse(source).body:
-        if not isinstance(function, ast.FunctionDef):
+        if not isinstance(function, ast.FunctionDef) or function.name in spared:
             continue
         is_kernel = any("jit" in ast.unparse(item) for item in function.decorator_list)
         for node in (node for statement in function.body for node in ast.walk(statement)):

@@ -66,7 +66,7 @@ def plan(assignment: Assignment, task_ids: Sequence[str], seeds: int) -> Iterato
             for trial in trials("right", [solution, *known.right], task.id):
                 yield from (replace(trial, seed=seed) for seed in range(seeds))
         yield from trials("wrong", known.wrong, task.id)
-        for mutant in mutate(solutions[task.file], task.file, task.id):
+        for mutant in mutate(solutions[task.file], task.file, task.id, known.unmutated):
             excused = any(
                 (excuse.task, excuse.change) == (task.id, mutant.change)
                 and (excuse.line in mutant.before or excuse.line in mutant.after)

@@ -52,6 +52,7 @@ class Variants:
     wrong: tuple[Variant, ...] = ()
     slow: tuple[Variant, ...] = ()  # right, and placed on a speed task's ramp
     equivalent: tuple[Equivalent, ...] = ()
+    unmutated: tuple[str, ...] = ()  # kernels that only some cards reach
 
 
 def solution_files(assignment: Assignment) -> dict[str, str]:

@@ -4,10 +4,13 @@ Only matmul_relu is required. Add whatever kernels you need; matmul_kernel.py is
 Run the tests with: make test HW=hw2 TASK=matmul_relu
 """
 
+import math
+
 import torch
 import triton
 import triton.language as tl
 from matmul_kernel import tile_position
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 
 # BEGIN SOLUTION matmul_relu
@@ -41,6 +44,38 @@ def _matmul_relu_kernel(
     tl.store(out_ptr + rows[:, None] * N + cols[None, :], tl.maximum(acc, 0.0), mask=mask)
 
 
+@triton.jit
+def _hopper_kernel(a, b, out, M, N, K, BLOCK_N: tl.constexpr):
+    """For float16 on an H100: a program for each multiprocessor, fed by the copy engine.
+
+    The engine clips at the edges, so there are no masks. Flattening the two loops lets the next
+    tile's loads start while this one is stored.
+    """
+    n_tiles = tl.cdiv(M, 128) * tl.cdiv(N, BLOCK_N)
+    for tile in tl.range(tl.program_id(0), n_tiles, tl.num_programs(0), flatten=True):
+        pid_m, pid_n = tile_position(tile, M, N, 128, BLOCK_N)
+        row, col = pid_m * 128, pid_n * BLOCK_N
+        acc = tl.zeros((128, BLOCK_N), dtype=tl.float32)
+        for step in range(tl.cdiv(K, 64)):
+            acc = tl.dot(a.load([row, step * 64]), b.load([step * 64, col]), acc)
+        # Storing half a tile at a time leaves shared memory for one more stage of loads.
+        halves = tl.maximum(acc, 0.0).to(tl.float16).reshape(128, 2, BLOCK_N // 2)
+        left, right = halves.permute(0, 2, 1).split()
+        out.store([row, col], left)
+        out.store([row, col + BLOCK_N // 2], right)
+
+
+def _hopper_launch(a: torch.Tensor, b: torch.Tensor, out: torch.Tensor, programs: int) -> None:
+    # Wide tiles are faster, unless their last round would leave much of the card idle.
+    rounds = out.numel() / (128 * 256 * programs)
+    block_n, warps, stages = (256, 8, 4) if rounds > 0.85 * math.ceil(rounds) else (128, 4, 5)
+    tiles = ((a, [128, 64]), (b, [64, block_n]), (out, [128, block_n // 2]))
+    _hopper_kernel[(programs,)](
+        *(TensorDescriptor.from_tensor(*pair) for pair in tiles), *out.shape, len(b),
+        BLOCK_N=block_n, num_warps=warps, num_stages=stages,
+    )  # fmt: skip
+
+
 # END SOLUTION
 def matmul_relu(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     """max(a @ b, 0) in one launch, for a of shape (M, K) and b of shape (K, N).
@@ -50,6 +85,11 @@ def matmul_relu(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     # BEGIN SOLUTION matmul_relu
     (M, K), N = a.shape, b.shape[1]
     out = a.new_empty((M, N))
+    card = torch.cuda.get_device_properties(a.device)
+    aligned = a.dtype == torch.float16 and K % 8 == 0 and N % 8 == 0  # rows of whole 16 bytes
+    if card.major == 9 and aligned and M * N >= 2048 * 2048:
+        _hopper_launch(a, b, out, card.multi_processor_count)
+        return out
     block = 128 if min(M, N) >= 128 else 64
     grid = (triton.cdiv(M, block) * triton.cdiv(N, block),)
     _matmul_relu_kernel[grid](
@@ -74,17 +114,18 @@ def _relu_max_kernel(
     """Each program finds the winners among its part of the rows."""
     cols = tl.program_id(0) * BLOCK_C + tl.arange(0, BLOCK_C)
     part = tl.program_id(1)
-    # Starting from 0 in row 0 is the whole ReLU: it is what a column with nothing positive gives.
+    lanes = tl.arange(0, BLOCK_N)
+    # Starting from 0 in the first rows is the whole ReLU: a column with nothing positive keeps it.
     best = tl.zeros((BLOCK_N, BLOCK_C), dtype=tl.float32)
-    best_rows = tl.zeros((BLOCK_N, BLOCK_C), dtype=tl.int32)
+    best_start = tl.zeros((BLOCK_N, BLOCK_C), dtype=tl.int32)
     for start in range(part * BLOCK_N, N, tl.num_programs(1) * BLOCK_N):
-        rows = start + tl.arange(0, BLOCK_N)[:, None]
-        mask = (rows < N) & (cols[None, :] < C)
-        pointers = x_ptr + rows * C + cols[None, :]
-        x = tl.load(pointers, mask=mask, other=0.0, eviction_policy="evict_first")
-        best_rows = tl.where(x > best, rows, best_rows)
-        best = tl.maximum(best, x)
-    values, winners = _first_max(best, best_rows)
+        rows = start + lanes
+        mask = (rows[:, None] < N) & (cols[None, :] < C)
+        x = tl.load(x_ptr + rows[:, None] * C + cols[None, :], mask=mask, other=0.0)
+        better = x > best
+        best = tl.where(better, x, best)
+        best_start = tl.where(better, start, best_start)
+    values, winners = _first_max(best, best_start + lanes[:, None])
     tl.store(values_ptr + part * C + cols, values, mask=cols < C)
     tl.store(rows_ptr + part * C + cols, winners, mask=cols < C)
 
@@ -108,8 +149,8 @@ def _merge(part_values: torch.Tensor, part_rows: torch.Tensor) -> tuple[torch.Te
     """Each column's winner, from the winners of P parts of its rows."""
     P, C = part_values.shape
     values, rows = part_values.new_empty(C), part_values.new_empty(C, dtype=torch.int64)
-    _merge_kernel[(triton.cdiv(C, 16),)](
-        part_values, part_rows, values, rows, P, C, BLOCK_P=triton.next_power_of_2(P), BLOCK_C=16
+    _merge_kernel[(triton.cdiv(C, 8),)](
+        part_values, part_rows, values, rows, P, C, BLOCK_P=triton.next_power_of_2(P), BLOCK_C=8
     )
     return values, rows
 
@@ -122,10 +163,11 @@ def relu_max_pool(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     """
     # BEGIN SOLUTION relu_max_pool
     N, C = x.shape
-    col_blocks = triton.cdiv(C, 128)
-    parts = max(1, min(512 // col_blocks, N // 64))
+    col_blocks = triton.cdiv(C, 512)
+    programs = 4 * torch.cuda.get_device_properties(x.device).multi_processor_count
+    parts = max(1, min(programs // col_blocks, N // 16))
     values, rows = x.new_empty((parts, C)), x.new_empty((parts, C), dtype=torch.int32)
-    _relu_max_kernel[(col_blocks, parts)](x, values, rows, N, C, BLOCK_N=16, BLOCK_C=128)
+    _relu_max_kernel[(col_blocks, parts)](x, values, rows, N, C, BLOCK_N=8, BLOCK_C=512)
     return _merge(values, rows)
     # END SOLUTION
 

@@ -29,8 +29,7 @@ def _max_pool_kernel_forward(
         rows = start + lanes
         mask = (rows[:, None] < n_rows) & (cols[None, :] < n_cols)
         pointers = x_ptr + rows[:, None] * n_cols + cols[None, :]
-        # x is read once, so it should not push anything else out of the cache.
-        x = tl.load(pointers, mask=mask, other=float("-inf"), eviction_policy="evict_first")
+        x = tl.load(pointers, mask=mask, other=float("-inf"))
         better = x > best  # strictly, so that the earlier row keeps a tie
         best = tl.where(better, x, best)
         best_start = tl.where(better, start, best_start)
@@ -80,9 +79,11 @@ def _max_pool_triton_forward(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tenso
     """
     # BEGIN SOLUTION max_pool_forward
     n_rows, n_cols = x.shape
-    block_n, block_c = 16, 256
+    block_n, block_c = 8, 512
     col_blocks = triton.cdiv(n_cols, block_c)
-    n_parts = max(1, min(512 // col_blocks, n_rows // (4 * block_n)))
+    # Four programs for each multiprocessor keep enough loads in flight, and all finish together.
+    programs = 4 * torch.cuda.get_device_properties(x.device).multi_processor_count
+    n_parts = max(1, min(programs // col_blocks, n_rows // (2 * block_n)))
     values = x.new_empty(n_cols)
     indices = x.new_empty(n_cols, dtype=torch.int64)
     part_values, part_indices = values, indices
@@ -90,12 +91,14 @@ def _max_pool_triton_forward(x: torch.Tensor) -> tuple[torch.Tensor, torch.Tenso
         part_values = x.new_empty((n_parts, n_cols))
         part_indices = x.new_empty((n_parts, n_cols), dtype=torch.int32)
     _max_pool_kernel_forward[(col_blocks, n_parts)](
-        x, part_values, part_indices, n_rows, n_cols, BLOCK_N=block_n, BLOCK_C=block_c, num_warps=8
+        x, part_values, part_indices, n_rows, n_cols, BLOCK_N=block_n, BLOCK_C=block_c
     )
     if n_parts > 1:
-        _merge_kernel[(triton.cdiv(n_cols, 16),)](
+        block_p = triton.next_power_of_2(n_parts)
+        merged = max(8, 512 // block_p)
+        _merge_kernel[(triton.cdiv(n_cols, merged),)](
             part_values, part_indices, values, indices, n_parts, n_rows, n_cols,
-            BLOCK_P=triton.next_power_of_2(n_parts), BLOCK_C=16,
+            BLOCK_P=block_p, BLOCK_C=merged,
         )  # fmt: skip
     return values, indices
     # END SOLUTION

@@ -3,9 +3,12 @@
 Run the tests with: make test HW=hw3 TASK=matmul (or matmul_speed, matmul_fp8)
 """
 
+import math
+
 import torch
 import triton
 import triton.language as tl
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 
 @triton.jit
@@ -42,6 +45,57 @@ def _grouped(tile, M, N, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr):
     return 8 * group + place % height, place // height
 
 
+@triton.jit
+def _hopper_kernel(a, b, out, M, N, K, B_BY_COLUMNS: tl.constexpr):
+    """A program for each multiprocessor, fed by the copy engine through tensor descriptors.
+
+    The engine clips at the edges, so there are no masks. Flattening the two loops lets the next
+    tile's loads start while this one is stored.
+    """
+    BLOCK_M: tl.constexpr = a.block_shape[0]
+    BLOCK_K: tl.constexpr = a.block_shape[1]
+    HALF_N: tl.constexpr = out.block_shape[1]
+    n_tiles = tl.cdiv(M, BLOCK_M) * tl.cdiv(N, 2 * HALF_N)
+    for tile in tl.range(tl.program_id(0), n_tiles, tl.num_programs(0), flatten=True):
+        pid_m, pid_n = _grouped(tile, M, N, BLOCK_M, 2 * HALF_N)
+        row, col = pid_m * BLOCK_M, pid_n * 2 * HALF_N
+        acc = tl.zeros((BLOCK_M, 2 * HALF_N), dtype=tl.float32)
+        for step in range(tl.cdiv(K, BLOCK_K)):
+            k = step * BLOCK_K
+            b_tile = b.load([col, k]).T if B_BY_COLUMNS else b.load([k, col])
+            acc = tl.dot(a.load([row, k]), b_tile, acc)
+        # Storing half a tile at a time leaves shared memory for one more stage of loads.
+        left, right = acc.to(tl.float16).reshape(BLOCK_M, 2, HALF_N).permute(0, 2, 1).split()
+        out.store([row, col], left)
+        out.store([row, col + HALF_N], right)
+
+
+def _describable(x: torch.Tensor) -> bool:
+    """The copy engine needs contiguous rows that start at multiples of 16 bytes."""
+    aligned = (x.data_ptr() | x.stride(0) * x.element_size()) % 16 == 0
+    return aligned and x.stride(1) == 1 and x.stride(0) >= x.shape[1]
+
+
+def _hopper_matmul(a: torch.Tensor, b: torch.Tensor, out: torch.Tensor) -> bool:
+    """Whether this card and these layouts allowed it."""
+    card, by_columns = torch.cuda.get_device_properties(a.device), b.stride(0) == 1
+    stored_b = b.T if by_columns else b
+    if card.major != 9 or not all(map(_describable, (a, stored_b, out))):
+        return False
+    # Wide tiles are faster, unless their last round would leave much of the card idle.
+    rounds = out.numel() / (128 * 256 * card.multi_processor_count)
+    block_n, warps, stages = (256, 8, 4) if rounds > 0.85 * math.ceil(rounds) else (128, 4, 5)
+    block_k = 128 // a.element_size()
+    b_block = [block_n, block_k] if by_columns else [block_k, block_n]
+    _hopper_kernel[(card.multi_processor_count,)](
+        TensorDescriptor.from_tensor(a, [128, block_k]),
+        TensorDescriptor.from_tensor(stored_b, b_block),
+        TensorDescriptor.from_tensor(out, [128, block_n // 2]),
+        *out.shape, a.shape[1], B_BY_COLUMNS=by_columns, num_warps=warps, num_stages=stages,
+    )  # fmt: skip
+    return True
+
+
 # END SOLUTION
 def matmul(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     """a @ b in float16, summed in float32. a is (M, K) and b is (K, N), with any strides."""
@@ -49,7 +103,10 @@ def matmul(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     (M, K), N = a.shape, b.shape[1]
     out = a.new_empty((M, N), dtype=torch.float16)
     # Large tiles reuse each operand most, but only large products have enough of them.
-    block_m, block_n, warps = (128, 256, 8) if M * N >= 2048 * 2048 else (64, 64, 4)
+    large = M * N >= 2048 * 2048
+    if large and _hopper_matmul(a, b, out):
+        return out
+    block_m, block_n, warps = (128, 256, 8) if large else (64, 64, 4)
     grid = (triton.cdiv(M, block_m) * triton.cdiv(N, block_n),)
     _matmul_kernel[grid](
         a, b, out, M, N, K, *a.stride(), *b.stride(),

@@ -23,7 +23,7 @@ def vector_add(x: torch.Tensor, y: torch.Tensor) -> torch.Tensor:
     """out[i] = x[i] + y[i], for two float32 vectors of one length."""
     # BEGIN SOLUTION vector_add
     out = torch.empty_like(x)
-    # With 8 warps, each thread moves four values: one 16-byte access for each tensor.
-    _add_kernel[(triton.cdiv(len(x), 1024),)](x, y, out, len(x), BLOCK_SIZE=1024, num_warps=8)
+    # Each of a program's 128 threads moves eight values, 16 bytes at a time.
+    _add_kernel[(triton.cdiv(len(x), 1024),)](x, y, out, len(x), BLOCK_SIZE=1024)
     return out
     # END SOLUTION

@@ -8,6 +8,7 @@ import math
 import torch
 import triton
 import triton.language as tl
+from triton.tools.tensor_descriptor import TensorDescriptor
 
 
 @triton.jit
@@ -22,43 +23,46 @@ def _attention_kernel(
     # BEGIN SOLUTION attention
     # Late queries have the most causal work, so they go first and the light ones fill the gaps.
     first = (tl.num_programs(0) - 1 - tl.program_id(0)) * BLOCK_M
-    head = tl.program_id(1).to(tl.int64)
+    head = (tl.program_id(1) // heads, tl.program_id(1) % heads)
     rows = first + tl.arange(0, BLOCK_M)
     keys = tl.arange(0, BLOCK_N)
-    q_ptrs = _pointers(q_ptr, q_stride, head, heads, rows, D)
-    k_ptrs = _pointers(k_ptr, k_stride, head, heads, keys, D)
-    v_ptrs = _pointers(v_ptr, v_stride, head, heads, keys, D)
-    q = tl.load(q_ptrs, mask=rows[:, None] < N, other=0.0)
+    q = _load(q_ptr, q_stride, head, first, N, BLOCK_M, D)
 
     row_max = tl.full((BLOCK_M,), float("-inf"), dtype=tl.float32)
     total = tl.zeros((BLOCK_M,), dtype=tl.float32)
     acc = tl.zeros((BLOCK_M, D), dtype=tl.float32)
-    # Every query sees all the keys before `whole`, so the main loop needs no mask.
+    # Every query sees all the keys before `whole`, so the main loop masks no score.
     whole = first if CAUSAL else N // BLOCK_N * BLOCK_N
     end = tl.minimum(first + BLOCK_M, N) if CAUSAL else N
     for start in range(0, whole, BLOCK_N):
-        scores = tl.dot(q, tl.load(k_ptrs + start * k_stride[2]).T)
-        v = tl.load(v_ptrs + start * v_stride[2])
-        row_max, total, acc = _absorb(scores, v, scale, row_max, total, acc)
+        k = _load(k_ptr, k_stride, head, start, N, BLOCK_N, D)
+        v = _load(v_ptr, v_stride, head, start, N, BLOCK_N, D)
+        row_max, total, acc = _absorb(tl.dot(q, k.T), v, scale, row_max, total, acc)
     for start in tl.range(whole, end, BLOCK_N, num_stages=1):
-        inside = start + keys < N
-        k = tl.load(k_ptrs + start * k_stride[2], mask=inside[:, None], other=0.0)
-        v = tl.load(v_ptrs + start * v_stride[2], mask=inside[:, None], other=0.0)
-        visible = start + keys[None, :] <= rows[:, None] if CAUSAL else inside[None, :]
+        k = _load(k_ptr, k_stride, head, start, N, BLOCK_N, D)
+        v = _load(v_ptr, v_stride, head, start, N, BLOCK_N, D)
+        visible = start + keys[None, :] <= (rows[:, None] if CAUSAL else N - 1)
         scores = tl.where(visible, tl.dot(q, k.T), float("-inf"))
         row_max, total, acc = _absorb(scores, v, scale, row_max, total, acc)
 
-    out_ptrs = out_ptr + head * N * D + rows[:, None] * D + tl.arange(0, D)[None, :]
+    out_ptr += tl.program_id(1).to(tl.int64) * N * D
+    out_ptrs = out_ptr + rows[:, None] * D + tl.arange(0, D)[None, :]
     tl.store(out_ptrs, acc / total[:, None], mask=rows[:, None] < N)
     # END SOLUTION
 
 
 # BEGIN SOLUTION attention
 @triton.jit
-def _pointers(ptr, stride, head, heads, rows, D: tl.constexpr):
-    """To these rows of one head, where `head` counts through the whole batch."""
-    ptr += head // heads * stride[0] + head % heads * stride[1]
-    return ptr + rows[:, None] * stride[2] + tl.arange(0, D)[None, :] * stride[3]
+def _load(source, stride, head, first, N, ROWS: tl.constexpr, D: tl.constexpr):
+    """ROWS rows of one head, with zeros past N, through a tensor descriptor or a pointer."""
+    if isinstance(source, tl.tensor_descriptor):
+        tile = source.load([head[0], head[1], first, 0]).reshape(ROWS, D)
+    else:
+        rows = first + tl.arange(0, ROWS)
+        base = source + head[0].to(tl.int64) * stride[0] + head[1].to(tl.int64) * stride[1]
+        pointers = base + rows[:, None] * stride[2] + tl.arange(0, D)[None, :] * stride[3]
+        tile = tl.load(pointers, mask=rows[:, None] < N, other=0.0)
+    return tile
 
 
 @triton.jit
@@ -72,13 +76,26 @@ def _absorb(scores, v, scale, row_max, total, acc):
     return new_max, total, acc
 
 
+def _source(x: torch.Tensor, rows: int) -> torch.Tensor | TensorDescriptor:
+    """An H100's copy engine frees the threads from addresses, if rows start at 16-byte steps."""
+    *outer, inner = x.stride()
+    aligned = x.data_ptr() % 16 == 0 and all(stride and stride % 8 == 0 for stride in outer)
+    if torch.cuda.get_device_capability(x.device)[0] == 9 and aligned and inner == 1:
+        return TensorDescriptor.from_tensor(x, [1, 1, rows, x.shape[3]])
+    return x
+
+
 def _launch(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> torch.Tensor:
     batch, heads, N, D = q.shape
     out = q.new_empty(q.shape)
     scale = math.log2(math.e) / math.sqrt(D)  # the hardware's exponential has base 2
-    _attention_kernel[(triton.cdiv(N, 128), batch * heads)](
-        q, k, v, out, q.stride(), k.stride(), v.stride(), heads, N, scale,
-        D=D, BLOCK_M=128, BLOCK_N=64, CAUSAL=causal, num_warps=8, num_stages=3,
+    # Small tiles let several programs share a multiprocessor, so that one's exponentials overlap
+    # another's products.
+    block_m, block_n, warps, stages = 64, 64, 4, 3
+    _attention_kernel[(triton.cdiv(N, block_m), batch * heads)](
+        _source(q, block_m), _source(k, block_n), _source(v, block_n), out,
+        q.stride(), k.stride(), v.stride(), heads, N, scale,
+        D=D, BLOCK_M=block_m, BLOCK_N=block_n, CAUSAL=causal, num_warps=warps, num_stages=stages,
     )  # fmt: skip
     return out
 
