@@ -52,7 +52,7 @@ def test_matmul_relu_large(student, m, n, k):
 
 
 @task("relu_max_pool")
-@cases("shape", [(64, 64), (1333, 37), (5, 300), on_gpu((10000, 1001))])
+@cases("shape", [(64, 64), (1333, 37), (5, 700), on_gpu((10000, 1001))])
 def test_relu_max_pool(student, shape):
     """Columns with positive values, with ties and with nothing positive"""
     for step in (0.5, 2.0**-20):
