@@ -120,6 +120,10 @@ class Stream:
     def record_event(self, event: Event | None = None) -> Event:
         return event or Event()
 
+    def is_capturing(self) -> bool:
+        """Torch's optimisers ask at every step."""
+        return False
+
     query = Event.query
     synchronize = wait_event = wait_stream = Event.synchronize
 
@@ -205,6 +209,7 @@ def install() -> None:
         (torch.accelerator, "current_accelerator", lambda check_available=False: CUDA),
         (torch.accelerator, "current_device_index", lambda: 0),
         (torch.accelerator, "device_count", lambda: 1),
+        (torch.accelerator, "current_stream", current_stream),
         (torch.cuda.profiler, "start", lambda: None),
         (torch.cuda.profiler, "stop", lambda: None),
     ]
