@@ -60,7 +60,7 @@ class Grader:
             self.workshop = Workshop(self._parent, trusted=options.unconfined)
             self.gpu = find_gpu(options.device, course.settings.gpu)
             if self.gpu:
-                with self.gpu.shared():
+                with self.gpu.turns.shared():
                     self.workshop.prepare_gpu([course.root])
         except BaseException:
             self._parent.close()

@@ -14,6 +14,7 @@ import time
 from pathlib import Path
 
 from autograder.audit.variants import load_variants, solution_files
+from autograder.classroom.store import ClassList, Runs, Store
 from autograder.course import Assignment, load_course
 from scripts.sample_class import Files, blank_pdf, changed_file, write_export
 
@@ -63,6 +64,14 @@ def scores(folder: Path) -> tuple[float, float]:
     return speed, results["score"] - speed
 
 
+def show_task_times(store: Store) -> None:
+    """Where the time went. A timed task's includes its waits for the card."""
+    stored = [store.load(Runs, key).tasks for key in store.load(ClassList).handins]
+    for task in stored[0]:
+        seconds = [runs[task].grade["seconds"] for runs in stored if task in runs]
+        print(f"  {task}: {statistics.fmean(seconds):.1f} s on average, {max(seconds):.1f} at most")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--size", type=int, default=40)
@@ -81,6 +90,7 @@ def main() -> None:
         arguments = ("grade-class", HW, export, "--out", out, "--device", chosen.device)
         each = timed(*arguments) / chosen.size
         print(f"CLASS: {chosen.size} submissions, {each:.2f} s each", flush=True)
+        show_task_times(Store(out))
         singles, gaps = [], []
         for number in range(1, min(chosen.singles, chosen.size) + 1):
             alone, work = Path(name, f"alone-{number}"), export / f"submission_{100 + number}"

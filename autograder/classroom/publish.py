@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timezone
+from pathlib import Path
 
 from autograder.classroom import final, marks
 from autograder.classroom.admit import report_path
@@ -113,7 +114,7 @@ def _write_student(store: Store, row: Row, standing: Standing, intake: Intake) -
 @functools.cache
 def _renderers() -> int:
     """When their code or templates last changed."""
-    files = (PACKAGE / "render").rglob("*")
+    files = [*(PACKAGE / "render").rglob("*"), *Path(pages.__file__).parent.rglob("*")]
     return max(path.stat().st_mtime_ns for path in files if path.suffix in (".py", ".html"))
 
 

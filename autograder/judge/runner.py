@@ -2,7 +2,7 @@
 
 import contextlib
 import dataclasses
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -54,14 +54,15 @@ class Runner:
         if self.debug_root and do == "call":
             args = map_tensors(lambda tensor: copy_with_layout(tensor, "cpu"), args)
             return self._local_session().call(names, args)
-        with self._turn(device):
+        turns = self.gpu.turns if self.gpu and device == "cuda" else None
+        with turns.shared() if turns else contextlib.nullcontext():
             if device not in self._workers:
                 job = self._job(device)
                 self._workers[device] = self.workshop.start(job, self.sources, self.private)
             clock = self._clocks.setdefault(do if do == "probe" else device, Clock(self.timeout))
             head = {"do": do, "names": names, **more}
             try:
-                reply, value = self._workers[device].request(clock, head, args)
+                reply, value = self._workers[device].request(clock, head, args, turns)
             except Failure as failure:
                 self._stop(device)
                 if failure.finding.kind in _FINAL:
@@ -92,11 +93,6 @@ class Runner:
         task, debug = self.task, self.debug_root is not None
         file, function = self.entry.file, self.entry.function
         return Job(device, "", file, function, task.tf32, task.autotune, task.copies, debug)
-
-    @contextlib.contextmanager
-    def _turn(self, device: Device) -> Iterator[None]:
-        with self.gpu.shared() if self.gpu and device == "cuda" else contextlib.nullcontext():
-            yield
 
     def _local_session(self) -> "Session":
         from autograder.worker.session import Session  # only a debugging judge imports Triton

@@ -37,7 +37,7 @@ def time_against(
     gpu = case.runner.gpu
     if gpu is None or case.device != "cuda":
         raise GraderError("A test that calls time_against needs the mark `gpu`.")
-    with gpu.alone():
+    with gpu.turns.alone():
         try:
             case.timing = _measure(case, gpu, baseline, inputs, check)
         except torch.OutOfMemoryError:
@@ -53,6 +53,10 @@ def _measure(
     case: Case, gpu: Gpu, baseline: Callable[..., Any], inputs: Sequence[Any], check: Any
 ) -> Timing:
     bandwidth, chance = gpu.copy_bandwidth, random.Random(case.seed)
+    torch.cuda.empty_cache()  # others may use the card while the worker compiles
+    seed = chance.getrandbits(62)
+    watched, _ = case.request("cuda", "prepare", inputs, seed=seed)
+    kernels = [launch.kernel for launch in watched.launches]
     args = stopwatch.allocate(inputs)
 
     def verify() -> None:
@@ -70,9 +74,6 @@ def _measure(
             raise Failure(Finding("implausible_time", message))
         return reply.microseconds, (time.perf_counter() - started) * 1e6
 
-    seed = chance.getrandbits(62)
-    watched, _ = case.request("cuda", "prepare", inputs, seed=seed)
-    kernels = [launch.kernel for launch in watched.launches]
     stopwatch.refill(args, seed)
     verify()
     least = sum(tensor.nbytes for tensor in tensors_in((args, baseline(*args))))

@@ -14,6 +14,7 @@ from typing import Any
 
 from autograder import schema, wire
 from autograder.judge.kinds import KINDS, Failure
+from autograder.judge.turns import Turns
 from autograder.protocol import Ending, Finding, Reply
 from autograder.worker import sandbox as limits
 
@@ -51,39 +52,32 @@ class Worker:
         self._lifeline = lifeline
         self._folder = folder
 
-    def request(self, clock: Clock, head: dict[str, Any], args: Any = None) -> tuple[Reply, Any]:
-        """Raises Failure if the worker dies or overruns, after which it is stopped."""
+    def request(
+        self, clock: Clock, head: dict[str, Any], args: Any = None, turns: Turns | None = None
+    ) -> tuple[Reply, Any]:
+        """Raises Failure if the worker dies or overruns, after which it is stopped.
+
+        The caller's turn on the card, one of `turns`, goes to others while the worker compiles.
+        """
+        compiling = False
+        unsent: list[tuple[dict[str, Any], Any]] = [({**head, "lend": turns is not None}, args)]
         try:
-            unsent: bool = True
-            compiling = False
-            while True:
-                left = COMPILE_SECONDS - clock.compiling if compiling else clock.limit - clock.used
-                if left <= 0:
-                    raise TimeoutError
-                started = time.monotonic()
-                self.channel.settimeout(left)
-                try:
-                    watched = [self.channel, self._lifeline]
-                    readable, writable, _ = select.select(watched, watched[:unsent], [], left)
-                    if self.channel in readable:
-                        answer, value = wire.receive(self.channel, _RESULT_BYTES)
-                    elif readable:
-                        raise EOFError
-                    elif writable:
-                        wire.send(self.channel, head, args)
-                        unsent = False
-                        continue
-                    else:
-                        raise TimeoutError
-                finally:
-                    spent = time.monotonic() - started
-                    clock.compiling += spent if compiling else 0
-                    clock.used += 0 if compiling else spent
-                if "event" not in answer:
-                    return _checked(answer), value
-                compiling = answer["event"] == "compiling"
-                if answer["event"] == "progress":
-                    clock.last_progress = clock.used
+            with contextlib.ExitStack() as loan:
+                while True:
+                    answer, value = self._next_message(clock, compiling, unsent)
+                    match answer.get("event"):
+                        case None:
+                            return _checked(answer), value
+                        case "compiling" | "compiled" as event:
+                            compiling = event == "compiling"
+                        case "progress":
+                            clock.last_progress = clock.used
+                        case "off card" if turns:
+                            loan.close()
+                            loan.enter_context(turns.lent())
+                        case "back on card":
+                            loan.close()
+                            unsent.append(({}, None))  # the worker waits for this
         except TimeoutError:
             raise Failure(self._overrun(clock, compiling)) from None
         except (EOFError, OSError):
@@ -91,6 +85,31 @@ class Worker:
         except (wire.WireError, schema.SchemaError) as error:
             self.stop()
             raise Failure(Finding("garbled", f"The result cannot be read: {error}.")) from None
+
+    def _next_message(
+        self, clock: Clock, compiling: bool, unsent: list[tuple[dict[str, Any], Any]]
+    ) -> tuple[dict[str, Any], Any]:
+        """Sends what is `unsent` once the worker is listening, and charges the clock."""
+        watched = [self.channel, self._lifeline]
+        while True:
+            left = COMPILE_SECONDS - clock.compiling if compiling else clock.limit - clock.used
+            if left <= 0:
+                raise TimeoutError
+            started = time.monotonic()
+            self.channel.settimeout(left)
+            try:
+                readable, writable, _ = select.select(watched, watched[: bool(unsent)], [], left)
+                if self.channel in readable:
+                    return wire.receive(self.channel, _RESULT_BYTES)
+                if readable:
+                    raise EOFError
+                if not writable:
+                    raise TimeoutError
+                wire.send(self.channel, *unsent.pop(0))
+            finally:
+                spent = time.monotonic() - started
+                clock.compiling += spent if compiling else 0
+                clock.used += 0 if compiling else spent
 
     def stop(self, *, wait: float = 0.0, ask_where: bool = False) -> Ending:
         if self.ending is None:

@@ -123,8 +123,7 @@ def _watch_autotuning(observer: Observer) -> None:
 
     def first_that_fits(tuner: Any, *args: Any, **kwargs: Any) -> Any:
         if observer.tunes_for_speed:
-            with observer.compiling():
-                return bench(tuner, *args, **kwargs)
+            return bench(tuner, *args, **kwargs)
         if getattr(tuner, "_settled", None) is tuner.nargs:  # a new dict for each launch
             return [1.0] * 3
         tuner.do_bench = run_once

@@ -1,10 +1,12 @@
 """Answer the judge's requests until it hangs up."""
 
+import contextlib
 import dataclasses
 import os
 import socket
 import sys
 import threading
+from collections.abc import Iterator
 from typing import Any
 
 from autograder import wire
@@ -17,7 +19,8 @@ class Server:
     def __init__(self, job: Job, channel: socket.socket) -> None:
         self._channel = channel
         self._sending = threading.Lock()
-        self._session = Session(job, lambda event: self._send({"event": event}))
+        self._lender: int | None = None  # the thread that may give the card up, if any
+        self._session = Session(job, lambda event: self._send({"event": event}), self._off_card)
         self._timed = TimedCalls(self._session)
 
     def serve(self) -> None:
@@ -32,6 +35,8 @@ class Server:
 
     def answer(self, request: dict[str, Any], args: Any) -> None:
         reply, value = Reply(), None
+        lend = request["lend"] and request["do"] in ("call", "prepare")
+        self._lender = threading.get_ident() if lend else None
         match request["do"]:
             case "call":
                 reply, value = self._session.call(request["names"], args)
@@ -46,6 +51,21 @@ class Server:
             case "release":
                 self._timed.release()
         self._send(dataclasses.asdict(reply), value)
+
+    @contextlib.contextmanager
+    def _off_card(self) -> Iterator[None]:
+        """Compiling takes longer than timing, so other graders have the card meanwhile."""
+        if self._lender != threading.get_ident():
+            yield
+            return
+        self._lender = None
+        self._send({"event": "off card"})
+        try:
+            yield
+        finally:
+            self._send({"event": "back on card"})
+            wire.receive(self._channel)
+            self._lender = threading.get_ident()
 
     def _probe(self, names: list[str], args: Any, whole: bool) -> None:
         """In a fork, since launches that are cut short could spoil what the function keeps."""

@@ -30,12 +30,18 @@ class _Enough(BaseException):
 
 
 class Session:
-    def __init__(self, job: Job, notify: Callable[[str], None]) -> None:
+    def __init__(
+        self,
+        job: Job,
+        notify: Callable[[str], None],
+        off_card: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
+    ) -> None:
         self.job = job
         self.journal = Journal(job.root)
         self.tunes_for_speed = False
         self.stopwatch: stopwatch.Stopwatch | None = None
         self._notify = notify
+        self._off_card = off_card
         self._loader = Loader(Path(job.root))
         self._provenance = Provenance(self.journal, copies_allowed=job.copies)
         self._emulator: Emulator | None = None
@@ -137,8 +143,13 @@ class Session:
 
     @contextlib.contextmanager
     def compiling(self) -> Iterator[None]:
-        """The judge stops the task's clock meanwhile."""
         self._loader.on_compile()
+        with self._unclocked(), self._off_card():
+            yield
+
+    @contextlib.contextmanager
+    def _unclocked(self) -> Iterator[None]:
+        """The judge stops the task's clock meanwhile."""
         self._compile_depth += 1
         if self._compile_depth == 1:
             self._notify("compiling")
@@ -158,7 +169,8 @@ class Session:
             self._lasting.append(self.journal.finding("autotune", message))
         launches, buffers = len(self.journal.launches), len(self.journal.buffers)
         try:
-            yield
+            with self._unclocked() if self.tunes_for_speed else contextlib.nullcontext():
+                yield
         finally:
             del self.journal.launches[launches:], self.journal.buffers[buffers:]
 
