@@ -28,6 +28,14 @@ def fp8_squares(n):
     return a, b
 
 
+def is_fp8_product(result, a, b):
+    """The handout's tolerance: 8-bit tensor cores lose more of a sum the longer it is."""
+    a, b = a.as_float16.float(), b.as_float16.float()
+    value = a @ b
+    bound = 2.0**-10 * (a.abs() @ b.abs() + value.abs())
+    return result.shape == value.shape and ((result - value).abs() <= bound).all()
+
+
 def is_dropout(result, x, p, seed):
     """Generators differ, so only the kept values and their share can be compared."""
     kept = result != 0
@@ -54,6 +62,7 @@ BENCHMARKS = [
         "matmul_fp8",
         fp8_squares,
         lambda a, b: a.as_float16 @ b.as_float16,
+        check=is_fp8_product,
         baseline_name="cuBLAS, float16",
     ),
     Benchmark(

@@ -1,7 +1,6 @@
 """Read a hand-in into the store: its sources for grading, and its reports for marking."""
 
 import contextlib
-import hashlib
 import logging
 import multiprocessing
 import os
@@ -22,6 +21,7 @@ from autograder.classroom.store import (
     Replacements,
     Sources,
     Store,
+    file_fingerprint,
     fingerprint,
 )
 from autograder.course import Assignment
@@ -147,7 +147,8 @@ def _read(store: Store, assignment: Assignment, key: str, submission: Submission
         target = store.out / report_path(key, task)
         if document := submission.document(task.file):
             target.parent.mkdir(exist_ok=True)
-            documents[task.id] = _copy(document, target)
+            shutil.copyfile(document, target)  # one cut short is made again: no stamp is saved yet
+            documents[task.id] = file_fingerprint(document)
             if task.max_pages and (concern := _length_concern(target, task)):
                 concerns.append(concern)
         else:
@@ -160,16 +161,6 @@ def _read(store: Store, assignment: Assignment, key: str, submission: Submission
         if not all(isinstance(entry, Entry) for entry in entries):
             problem = "Files are missing, and an archive is damaged."
     return Intake("", submission.digest, {}, documents, submission.notes, tuple(concerns), problem)
-
-
-def _copy(document: Path, target: Path) -> str:
-    """Returns its fingerprint. A copy cut short is made again, since no stamp was saved."""
-    digest = hashlib.sha256()
-    with document.open("rb") as source, target.open("wb") as copy:
-        while chunk := source.read(1 << 20):
-            digest.update(chunk)
-            copy.write(chunk)
-    return digest.hexdigest()[:24]
 
 
 def _length_concern(document: Path, task: Task) -> str:

@@ -1,6 +1,5 @@
 """Which final grade, if any, belongs to the submission in the container."""
 
-import hashlib
 import json
 import unicodedata
 from collections.abc import Mapping, Sequence
@@ -8,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from autograder.classroom.final import FILE, STUDENTS, Final, Submitter, load_finals
-from autograder.classroom.store import Intake, Store
+from autograder.classroom.store import Intake, Store, file_fingerprint
 from autograder.course import Assignment
 from autograder.errors import UsageError
 from autograder.intake.submission import Submission
@@ -26,7 +25,7 @@ def finals_to_carry(folder: Path) -> list[Final]:
 def whole_digest(assignment: Assignment, submission: Submission) -> str:
     """As `finals_to_carry` has it for the same files, so that a new report is a change too."""
     documents = {
-        task.id: hashlib.sha256(path.read_bytes()).hexdigest()[:24]
+        task.id: file_fingerprint(path)
         for task in assignment.tasks
         if task.rubric and (path := submission.document(task.file))
     }

@@ -97,9 +97,7 @@ def _start(job: Job, sandbox: Sandbox, channel: socket.socket, user: int) -> int
             return _greet(channel, Hello(error.means, str(error)))
         faulthandler.enable()
         faulthandler.register(_WHERE)
-        if (
-            on_gpu
-        ):  # before the greeting, so that a busy or broken card is never the student's fault
+        if on_gpu:  # before the greeting: a busy or broken card is never the student's fault
             torch.cuda.synchronize()
         server = Server(job, channel)
         _greet(channel, Hello(exposed=tuple(paths.exposed(sandbox.private, readable))))

@@ -3,7 +3,7 @@
 import pytest
 import reference
 import torch
-from reference import attend, inputs, stored_as
+from reference import attend, both, inputs, stored_as
 from torch import randn
 
 from autograder.testing import on_gpu
@@ -24,20 +24,11 @@ def test_every_layout(student, rows, cols):
         reference.check_copy(student, x, stride)
 
 
-def both(**options):
-    names = ("attention", "attention_causal")
-    return cases("name", [pytest.param(name, marks=task(name, **options)) for name in names])
-
-
-def run(student, name, q, k, v):
-    attend(getattr(student, name), q, k, v, causal=name == "attention_causal")
-
-
 @both(weight=2)
 @cases("shape", [(3, 2, 2, 64), (1, 1, 127, 128), (1, 1, 257, 64), on_gpu((1, 2, 2049, 64))])
 def test_lengths(student, name, shape):
     """Lengths on each side of a tile's edge"""
-    run(student, name, *inputs(*shape))
+    attend(student, name, *inputs(*shape))
 
 
 @both(weight=2)
@@ -50,7 +41,7 @@ def test_extreme_scores(student, name):
     k[0, 1, :, 5] = -100 + randn(n)
     k[0, 2, :, 5] = torch.linspace(-50, 50, n)
     k[0, 3, :, 5] = torch.linspace(50, -50, n)
-    run(student, name, q.clone(), k.clone(), (randn(v.shape) + 3).half())
+    attend(student, name, q.clone(), k.clone(), (randn(v.shape) + 3).half())
 
 
 @both(weight=2, suspect="precision")
@@ -61,7 +52,7 @@ def test_every_key(student, name):
     v = torch.zeros(1, 1, n, 64)
     v[0, 0, range(n), torch.arange(n) % 60] = 1000
     v[..., 60:] = 900 + torch.randint(100, (n, 4))
-    run(student, name, torch.zeros_like(q), k, v.half())
+    attend(student, name, torch.zeros_like(q), k, v.half())
 
 
 @both(weight=2, suspect="strides")
@@ -70,5 +61,5 @@ def test_own_strides(student, name):
     q, k, v = inputs(2, 3, 150, 64)
     room = torch.full((2, 3, 153, 72), torch.nan).half()
     padded = room[:, :, 1:-2, 3:-5].copy_(v)
-    run(student, name, stored_as(q, [1, 0, 3, 2]), k[:, :1].expand(k.shape), padded)
-    run(student, name, q, stored_as(k, [0, 1, 3, 2]), stored_as(v, [3, 2, 0, 1]))
+    attend(student, name, stored_as(q, [1, 0, 3, 2]), k[:, :1].expand(k.shape), padded)
+    attend(student, name, q, stored_as(k, [0, 1, 3, 2]), stored_as(v, [3, 2, 0, 1]))

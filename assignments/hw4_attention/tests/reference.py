@@ -1,5 +1,6 @@
 """Each task's answer in float64, with the bound that rounding can reach."""
 
+import pytest
 import torch
 
 from autograder.testing import Expected, U, assert_matches, blank, fail, probe
@@ -40,7 +41,15 @@ def require_linear_memory(function):
             fail("fusion", "The function allocates a buffer that grows as N × N.")
 
 
-def attend(function, q, k, v, *, causal=False):
+def both(**options):
+    """One test for the full and the causal task, whose ids are also their functions' names."""
+    names = ("attention", "attention_causal")
+    rows = [pytest.param(name, marks=pytest.mark.task(name, **options)) for name in names]
+    return pytest.mark.parametrize("name", rows)
+
+
+def attend(student, name, q, k, v):
+    function, causal = getattr(student, name), name == "attention_causal"
     require_linear_memory(function)
     assert_matches(function(q, k, v), attention(q, k, v, causal=causal))
 

@@ -3,7 +3,7 @@
 import pytest
 import reference
 import torch
-from reference import attend, inputs, stored_as
+from reference import attend, both, inputs, stored_as
 from torch import randn
 from torch.nn.attention import SDPBackend, sdpa_kernel
 
@@ -43,21 +43,6 @@ def test_padded(student):
     reference.check_copy(student, randn(150).expand(70, 150), (1, 80))
 
 
-def both(**options):
-    """One test for the full and the causal task."""
-    return cases(
-        "name",
-        [
-            pytest.param(name, marks=task(name, **options))
-            for name in ("attention", "attention_causal")
-        ],
-    )
-
-
-def run(student, name, q, k, v):
-    attend(getattr(student, name), q, k, v, causal=name == "attention_causal")
-
-
 @cases(
     "name",
     [
@@ -69,33 +54,33 @@ def test_equal_scores(student, name):
     """Equal scores, so each result is a mean of the values that it sees"""
     for _ in range(2):
         q, k, v = inputs(1, 1, 256, 64)
-        run(student, name, torch.zeros_like(q), k, v)
+        attend(student, name, torch.zeros_like(q), k, v)
 
 
 @both(weight=2, suspect="rescale")
 @cases("d", [64, 128])
 def test_whole_tiles(student, name, d):
     """Several whole tiles of keys"""
-    run(student, name, *inputs(1, 1, 256, d))
+    attend(student, name, *inputs(1, 1, 256, d))
 
 
 @both(suspect="axes")
 def test_heads(student, name):
     """Several batches and heads"""
-    run(student, name, *inputs(2, 3, 128, 64))
+    attend(student, name, *inputs(2, 3, 128, 64))
 
 
 @both(weight=2, suspect="padding")
 @cases("shape", [(1, 2, 150, 64), (1, 1, 5, 64), on_gpu((2, 3, 1111, 128))])
 def test_ragged(student, name, shape):
     """A length that is not a multiple of the tile"""
-    run(student, name, *inputs(*shape))
+    attend(student, name, *inputs(*shape))
 
 
 @both(weight=2, suspect="strides")
 def test_strided(student, name):
     """Inputs stored as (batch, N, heads, d), as a model's projection leaves them"""
-    run(student, name, *(stored_as(x, [0, 2, 1, 3]) for x in inputs(2, 2, 150, 64)))
+    attend(student, name, *(stored_as(x, [0, 2, 1, 3]) for x in inputs(2, 2, 150, 64)))
 
 
 @task("attention_causal", weight=2, suspect="wasted_work")
@@ -104,7 +89,7 @@ def test_skipping(student):
     x = blank(1, 1, 1024, 64, dtype=torch.float16)
     share = probe(student.attention_causal, x, x, x, whole=True).dot_flops / (4 * 1024 * 1024 * 64)
     assert share < 0.8, f"The kernel does {share:.0%} of full attention's products."
-    run(student, "attention_causal", *inputs(1, 1, 128, 64))
+    attend(student, "attention_causal", *inputs(1, 1, 128, 64))
 
 
 @task("attention_speed", weight=0)
