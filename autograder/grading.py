@@ -17,6 +17,7 @@ from autograder.course import Assignment, Course
 from autograder.errors import GraderError
 from autograder.intake.locate import Entry, locate
 from autograder.intake.submission import Submission, read_source
+from autograder.judge.kinds import WARNINGS
 from autograder.judge.parent import WarmParent
 from autograder.record import Check, Grade, TaskResult
 from autograder.settings import Task
@@ -235,13 +236,12 @@ def _notes(runner: "Runner", result: TaskResult) -> tuple[str, ...]:
         task.function,
     ):
         notes.append(f"Graded {entry.function} from {clip(entry.file, 120)}.")
-    if warning := runner.warnings.get("no_other"):
-        notes.append(
-            f"Warning, at no cost: {quote(warning, runner.sources)}\n"
-            "Without `other=`, masked lanes are undefined, although GPUs give zero."
-        )
-    may_hold_hidden_data = any(check.hidden for check in result.checks)
     kinds = {check.kind for check in result.checks}
+    for kind, text in WARNINGS.items():
+        if kind in runner.warnings.keys() - kinds:
+            place = quote(runner.warnings[kind], runner.sources)
+            notes.append(f"Warning, at no cost: {place}\n{text}")
+    may_hold_hidden_data = any(check.hidden for check in result.checks)
     if (
         runner.printed.strip()
         and not (may_hold_hidden_data or runner.debug_root)

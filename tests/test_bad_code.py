@@ -13,7 +13,6 @@ CAUSES = {
     "null byte": (RIGHT + "\0x\n", None, "null bytes"),
     "missing function": (RIGHT.replace("add_block_triton", "add"), "missing", "add_block_triton"),
     "empty file": ("", "missing", "does not define"),
-    "missing module": ("import jaxtyping_absent\n" + RIGHT, "import", "no module jaxtyping_absent"),
     "exit at import": (RIGHT + "import sys; sys.exit(0)\n", "exit", "exit(0)"),
     "hard exit at import": (RIGHT + "import os; os._exit(0)\n", "exit", "status 0"),
     "exception at import": (RIGHT + "1 / 0\n", "exception", "ZeroDivisionError"),

@@ -7,7 +7,7 @@ from typing import Any
 import torch
 
 from autograder.errors import GraderError
-from autograder.judge.kinds import Failure
+from autograder.judge.kinds import WARNINGS, Failure
 from autograder.judge.runner import Runner
 from autograder.protocol import Device, Finding, Reply
 from autograder.record import Timing
@@ -41,8 +41,8 @@ class Case:
         if do == "probe":
             self.runner.probes[question] = reply
         self.clues = {clue.kind: clue for clue in reply.clues}
-        if "no_other" in self.clues:
-            self.runner.warnings.setdefault("no_other", self.clues["no_other"])
+        for kind in WARNINGS.keys() & self.clues.keys():
+            self.runner.warnings.setdefault(kind, self.clues[kind])
         if reply.faults:
             first = [fault for kind in _FIRST for fault in reply.faults if fault.kind == kind]
             raise Failure((first or reply.faults)[0])

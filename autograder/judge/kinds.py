@@ -29,6 +29,12 @@ _TRITON_RULE = (
     "copy and cast; for a second step, launch a second kernel."
 )
 
+# Clues that cost nothing, and that a student should still hear of.
+WARNINGS = {
+    "import": "The course's environment cannot import this, so the line was skipped.",
+    "no_other": "Without `other=`, masked lanes are undefined, although GPUs give zero.",
+}
+
 KINDS = {
     # The files
     "not_started": Kind("Not started.", status="not_started", of_file=True),

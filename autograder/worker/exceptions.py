@@ -39,6 +39,8 @@ def explain(error: BaseException, journal: Journal) -> Finding:
     if isinstance(error, ModuleNotFoundError):
         message = f"The course's environment has no module {error.name}, and nor do your files."
         return Finding("import", message, *place)
+    if isinstance(error, ImportError):
+        return Finding("import", f"ImportError: {text.partition(' (/')[0]}", *place)
     if isinstance(error, SystemExit):
         return Finding("exit", f"Your code ended the program, with exit({error.code!r}).", *place)
     if isinstance(error, OutOfResources):

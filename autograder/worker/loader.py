@@ -18,6 +18,7 @@ import triton.testing
 from torch.overrides import TorchFunctionMode
 
 from autograder.wire import tensors_in
+from autograder.worker.imports import FailedImports, one_name_each
 
 DEMO_SECONDS = 1.0
 DEMO_ELEMENTS = 1 << 22
@@ -36,6 +37,7 @@ class Loader:
     """
 
     def __init__(self, root: Path) -> None:
+        self.failed_imports = FailedImports()
         self._root = root
         self._importing = False
         self._first_launch = 0.0
@@ -99,20 +101,31 @@ class Loader:
         source = Path(filename).read_bytes()
         whole: CodeType = compile(source, filename, "exec", dont_inherit=True)
         earlier = self._demos
-        for node in ast.parse(source, filename).body:
+        body = ast.parse(source, filename).body
+        for node in (part for statement in body for part in one_name_each(statement)):
             if isinstance(node, ast.Expr) and ast.unparse(node).startswith("get_ipython()."):
                 continue  # a notebook's `!pip` or `%time`, as exported
-            statement = ast.Module([node], type_ignores=[])
-            code = compile(statement, filename, "exec", whole.co_flags & _FUTURE, dont_inherit=True)
             before = self._demos
             try:
-                exec(code, vars(module))
-            except (Exception, SystemExit, DemoCut):
+                self._run(node, module, whole.co_flags & _FUTURE)
+            except (Exception, SystemExit, DemoCut) as error:
                 needed = isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)
-                if needed or self._demos == earlier:
+                after_demo = self._demos != earlier and not needed
+                if not (self.failed_imports.excuse(node, error) or after_demo):
                     raise
             if isinstance(node, ast.Import | ast.ImportFrom):
                 earlier += self._demos - before  # another module's demos excuse nothing here
+
+    def _run(self, node: ast.stmt, module: ModuleType, flags: int) -> None:
+        statement = ast.Module([node], type_ignores=[])
+        code = compile(statement, str(module.__file__), "exec", flags, dont_inherit=True)
+        try:
+            exec(code, vars(module))
+        except NameError as error:
+            annotated = isinstance(node, ast.FunctionDef | ast.ClassDef | ast.AnnAssign)
+            if flags or not annotated or not self.failed_imports.cause(str(error)):
+                raise
+            self._run(node, module, _FUTURE)  # perhaps only its annotations need the module
 
 
 class _LargeWork(TorchFunctionMode):

@@ -137,9 +137,19 @@ class Session:
             if self.job.debug and type(error).__name__ in ("BdbQuit", "KeyboardInterrupt"):
                 raise KeyboardInterrupt from None
             self.journal.fail(explain(error, self.journal))
+        self._blame_imports()
         for finding in self._lasting:
             self.journal.fail(finding)
         self._conduct.check()
+
+    def _blame_imports(self) -> None:
+        journal, imports = self.journal, self._loader.failed_imports
+        for kind in ("exception", "compile", "missing"):
+            if kind in journal.faults and (cause := imports.cause(journal.faults[kind].message)):
+                del journal.faults[kind]
+                journal.fail(explain(cause, journal))
+        if imports.lost:
+            journal.clues["import"] = explain(next(iter(imports.lost.values())), journal)
 
     @contextlib.contextmanager
     def compiling(self) -> Iterator[None]:
