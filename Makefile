@@ -1,9 +1,14 @@
 # Every target sets up .venv on first use, unless an environment is active.
 PYTHON ?= python3
 RUN = $(PYTHON) scripts/environment.py
+HW ?= $(hw)
+TASK ?= $(task)
 CHOICE = $(HW) $(addprefix --task ,$(TASK)) $(ARGS)
 # Only a NAME that was typed counts: WSL keeps the computer's name in that variable.
 WHO = $(if $(filter command line,$(origin NAME)),--name "$$NAME")
+
+$(foreach word,$(MAKECMDGOALS),$(if $(wildcard assignments/$(word) assignments/$(word)_*),\
+	$(error Name the assignment like this: make $(firstword $(MAKECMDGOALS)) HW=$(word))))
 
 .PHONY: help setup test debug bench submit doctor
 
@@ -17,6 +22,7 @@ test: ## Run the public tests: [HW=hw1] [TASK=task07]
 	@$(RUN) -m autograder test $(CHOICE)
 
 debug: ## Run one task with print and breakpoint(): [HW=hw1] TASK=task07
+	$(if $(TASK),,$(error Name the task, as in: make debug TASK=task07))
 	@$(RUN) -m autograder debug $(CHOICE)
 
 bench: ## Time your kernels against torch, on a GPU: [HW=hw1] [TASK=task07]

@@ -50,12 +50,20 @@ class Assignment:
         known = [task.id for task in self.tasks]
         for task_id in ids:
             if task_id not in known:
-                raise UsageError(f"{self.name} has no task {task_id}. {suggest(task_id, known)}")
+                advice = self._home_of(task_id) or suggest(task_id, known)
+                raise UsageError(f"{self.name} has no task {task_id}. {advice}")
         wanted = set(ids or known)
         for task in reversed(self.tasks):
             if task.id in wanted:
                 wanted.update(task.requires)
         return tuple(task for task in self.tasks if task.id in wanted)
+
+    def _home_of(self, task_id: str) -> str:
+        for path in sorted(self.folder.parent.glob("*/assignment.toml")):
+            other = _load_assignment(path.parent)
+            if any(task.id == task_id for task in other.tasks):
+                return f"It belongs to {other.name}: with make, add HW={other.name}."
+        return ""
 
 
 @dataclass(frozen=True)

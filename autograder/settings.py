@@ -153,6 +153,10 @@ class CourseSettings:
                 raise ValueError(message) from None
 
 
+def same_term(one: str, other: str) -> bool:
+    return one.casefold().split() == other.casefold().split()
+
+
 def read(kind: type[T], path: Path) -> T:
     try:
         data = tomllib.loads(decode(path.read_bytes()).replace("\xa0", " "))  # as a web page pastes

@@ -84,3 +84,10 @@ def test_nothing_is_installed_inside_a_slurm_job(clone):
     done = run(clone, "make", "test", f"PYTHON={python}", SLURM_JOB_ID="7")
     assert done.returncode and "`make setup` on the login node" in done.stderr
     assert not (clone / ".venv").exists()
+
+
+@pytest.mark.parametrize("words, remedy", [(["test", "hw2"], "HW=hw2"), (["debug"], "TASK=")])
+def test_a_slip_on_make_s_command_line_is_named_before_any_install(clone, words, remedy):
+    done = run(clone, "make", *words)
+    assert done.returncode and remedy in done.stderr
+    assert not (clone / ".venv").exists()

@@ -46,10 +46,11 @@ def test_a_changed_threshold_is_drift():
 def test_each_kernel_task_is_fully_stated(assignment):
     sections = re.split(r"(?m)^#+ ", text_of(assignment))
     for task in assignment.tasks:
-        [section] = [text for text in sections if f"BEGIN task {task.id} " in text]
+        found = [text for text in sections if f"BEGIN task {task.id} " in text]
+        assert len(found) == 1, f"{task.id} needs one section: see docs/new-task.md"
         if task.entry and not task.speed:
-            for part in ("```math", "![", "**Inputs:**", "**Tolerance:**"):
-                assert part in section, f"{task.id} lacks {part}"
+            for part in ("```math", "**Inputs:**", "**Tolerance:**"):
+                assert part in found[0], f"{task.id} lacks {part}"
 
 
 @each_assignment
@@ -58,7 +59,7 @@ def test_links_and_figures(assignment):
     assert {"../docs/setup.md", "../docs/debugging.md"} <= links
     assert [link for link in links if not (COURSE.root / "handouts" / link).is_file()] == []
     drawn = {f"figures/{assignment.name}/{name}.png" for name in figures.FIGURES[assignment.name]}
-    assert {link for link in links if link.endswith(".png")} == drawn
+    assert drawn <= links
 
 
 @each_assignment

@@ -54,7 +54,7 @@ def test_a_first_term_and_the_next(root, autograder):
     set_up(course, {"term": "Spring"}, [])
     assert course.secret != secret
     assert course.assignment().settings.due is None
-    assert [path.read_text().strip() for path in root.glob("*/seed-Fall*")] == [secret]
+    assert [path.read_text().strip() for path in root.glob("*/seed-fall*")] == [secret]
 
 
 @pytest.mark.parametrize(
@@ -82,3 +82,14 @@ def test_keys_land_in_their_own_tables():
         'gpu = "c" # why\nterm = "t"\n\n# The cluster\n[slurm]\ngpus = "1"\n'
         "\n[late]\nmax_days = 2\n"
     )
+
+
+def test_a_slip_in_the_term_s_name_loses_no_seed(root):
+    def secret_in(term):
+        set_up(load_course(root), {"term": term}, [])
+        return load_course(root).secret
+
+    first = secret_in("Fall 2030")
+    assert secret_in("fall 2030 ") == first
+    assert secret_in("Fall 2003") != first
+    assert secret_in("Fall 2030") == first

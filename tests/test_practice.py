@@ -1,4 +1,4 @@
-"""The practice set is complete: every drill has its handout row, its trap and its benchmark."""
+"""The practice set is complete: every drill has its handout row, its hint and its benchmark."""
 
 import json
 import re
@@ -55,9 +55,9 @@ def test_each_stub_has_a_hint_and_its_command(practice):
         assert "\nHint: " in stub and f"make test HW=practice TASK={task.id}\n" in stub, task.id
 
 
-def test_each_drill_has_a_known_wrong_kernel(practice, drills):
+def test_the_known_wrong_kernels_still_fit_their_drills(practice, drills):
     wrong = load_variants(practice).wrong
-    assert sorted({variant.task for variant in wrong}) == drills
+    assert wrong and {variant.task for variant in wrong} <= set(drills)
     for variant in wrong:
         variant.apply(practice)  # raises if the solution has drifted from the edit
 

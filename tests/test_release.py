@@ -197,3 +197,21 @@ def test_a_slurm_setting_cannot_become_a_command(private, out):
     append(private / "course.toml", '[slurm]\naccount = "cs1; echo"\n')
     with pytest.raises(UsageError, match="account"):
         release(private, out, "hw1")
+
+
+def test_a_task_without_a_test_is_not_released(private, out):
+    settings = private / "assignments/hw1_warmups/assignment.toml"
+    extra = 'id = "extra"\ntitle = "E"\nfile = "task01_constant_add.py"\nentry = "f(x)"\npoints = 0'
+    settings.write_text(f"{settings.read_text()}\n[[task]]\n{extra}\n")
+    with pytest.raises(UsageError, match="extra has no test"):
+        release(private, out, "hw1")
+    assert not out.exists()
+
+
+def test_students_are_told_the_deadline_and_its_price(private, out):
+    settings, course = private / "assignments/hw1_warmups/assignment.toml", private / "course.toml"
+    settings.write_text("due = 2030-10-01T23:59:59-04:00\n" + settings.read_text())
+    course.write_text(course.read_text() + "[late]\npercent_per_day = 7.5\nmax_days = 3\n")
+    release(private, out, "hw1")
+    for words in ("2030-10-01 23:59 (UTC-04:00)", "loses 7.5%", "more than 3 days"):
+        assert words in (out / "README.md").read_text()

@@ -10,6 +10,7 @@ from autograder import score
 from autograder.audit.mutants import mutate
 from autograder.audit.variants import Variant, load_variants, solution_files
 from autograder.course import Assignment
+from autograder.errors import UsageError
 from autograder.grading import Grader
 from autograder.intake.submission import Submission
 from autograder.record import TaskResult
@@ -66,12 +67,14 @@ def plan(assignment: Assignment, task_ids: Sequence[str], seeds: int) -> Iterato
             for trial in trials("right", [solution, *known.right], task.id):
                 yield from (replace(trial, seed=seed) for seed in range(seeds))
         yield from trials("wrong", known.wrong, task.id)
-        for mutant in mutate(solutions[task.file], task.file, task.id, known.unmutated):
-            excused = any(
-                (excuse.task, excuse.change) == (task.id, mutant.change)
-                and (excuse.line in mutant.before or excuse.line in mutant.after)
-                for excuse in known.equivalent
-            )
+        mutants = mutate(solutions[task.file], task.file, task.id, known.unmutated)
+        excuses = [excuse for excuse in known.equivalent if excuse.task == task.id]
+        for excuse in excuses:
+            if not any(map(excuse.covers, mutants)):
+                what = f"{excuse.change!r} at {excuse.line!r}"
+                raise UsageError(f"variants.toml: {task.id} has no mutant {what} to be equivalent.")
+        for mutant in mutants:
+            excused = any(excuse.covers(mutant) for excuse in excuses)
             name = f"{mutant.change}, {task.file}:{mutant.line}   {mutant.after}"
             files = {**solutions, task.file: mutant.source}
             yield Trial("equivalent" if excused else "mutant", task.id, name, files)

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 
 from autograder import settings
+from autograder.audit.mutants import Mutant
 from autograder.course import Assignment
 from autograder.errors import UsageError
 from autograder.text import decode
@@ -43,6 +44,11 @@ class Equivalent:
     change: str  # the name of the mutation
     line: str  # part of the line that it changes
     why: str
+
+    def covers(self, mutant: Mutant) -> bool:
+        return self.change == mutant.change and (
+            self.line in mutant.before or self.line in mutant.after
+        )
 
 
 @dataclass(frozen=True)

@@ -40,7 +40,9 @@ def admit(store: Store, assignment: Assignment, key: str, handin: Handin) -> Non
     """Does nothing if the files, and the tasks that look for them, are as they were."""
     earlier, amendments = store.load(Intake, key), store.load(Replacements, key).made
     layout = [(t.id, t.file, t.entry, t.aliases, t.max_pages) for t in assignment.tasks]
-    stamp = fingerprint(layout, len(amendments), handin.problem, sorted(_stats(handin)))
+    stamp = fingerprint(
+        layout, [a.reason for a in amendments], handin.problem, sorted(_stats(handin))
+    )
     reports = (
         store.out / report_path(key, t) for t in assignment.tasks if t.id in earlier.documents
     )
@@ -66,8 +68,9 @@ def admit(store: Store, assignment: Assignment, key: str, handin: Handin) -> Non
             intake = replace(intake, concerns=(*intake.concerns, concern))
     tasks = [task for task in assignment.tasks if task.entry and sources and not intake.problem]
     code = {task.id: code_fingerprint(assignment, task, sources) for task in tasks}
-    changed = earlier.digest not in ("", intake.digest) or any(
-        intake.documents.get(name) != old for name, old in earlier.documents.items()
+    changed = bool(handin.files) and (
+        earlier.digest not in ("", intake.digest)
+        or any(intake.documents.get(name) != old for name, old in earlier.documents.items())
     )
     store.save(Sources(sources), key)
     store.save(
@@ -78,6 +81,10 @@ def admit(store: Store, assignment: Assignment, key: str, handin: Handin) -> Non
 def record_replacement(
     store: Store, assignment: Assignment, key: str, path: Path, reason: str
 ) -> None:
+    if any(
+        task.rubric and task.file.endswith(path.suffix.lower() or "/") for task in assignment.tasks
+    ):
+        raise UsageError(f"A person marks {path.name}: read it, and enter its points in marks.csv.")
     with open_submission(path) as given:
         files = dict(given.sources)
     sources = store.load(Sources, key).files
@@ -85,10 +92,13 @@ def record_replacement(
     namesakes = {PurePosixPath(n).name for n in files} & {PurePosixPath(n).name for n in sources}
     if not namesakes and not any(isinstance(entry, Entry) for entry in entries):
         raise UsageError(f"{path} solves no task, and has the name of no file of {key}.")
+    made = store.load(Replacements, key).made
     if _amended(assignment, sources, files) != sources:
         now = datetime.now(timezone.utc).isoformat(timespec="seconds")
         new = Replacement(files, clip(reason, 500), now, store.load(Intake, key).digest)
-        store.save(Replacements((*store.load(Replacements, key).made, new)), key)
+        store.save(Replacements((*made, new)), key)
+    elif made and made[-1].files == files:  # only the reason is new
+        store.save(Replacements((*made[:-1], replace(made[-1], reason=clip(reason, 500)))), key)
 
 
 def report_path(key: str, task: Task) -> str:
@@ -153,7 +163,6 @@ def _read(store: Store, assignment: Assignment, key: str, submission: Submission
                 concerns.append(concern)
         else:
             target.unlink(missing_ok=True)
-            concerns += [] if task.optional else [f"There is no {task.file}."]
     problem = "" if submission.sources else "The hand-in has no source files."
     if any(DAMAGED in note for note in submission.notes):
         required = (task for task in assignment.tasks if task.entry and not task.optional)

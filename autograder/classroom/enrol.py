@@ -19,11 +19,12 @@ def enrol(
 ) -> ClassList:
     """With no `roster`, that of the last run holds."""
     earlier = store.load(ClassList)
-    if earlier.assignment not in ("", assignment.name):
-        raise UsageError(f"{store.out} holds {earlier.assignment}'s grades. Name another --out.")
     people = tuple(read_roster(roster)) if roster else earlier.roster
     root, export = _opened(store, source)
-    found, notes = find_handins(root, assignment, course.settings.handin, store.out)
+    try:
+        found, notes = find_handins(root, assignment, course.settings.handin, store.out)
+    except UsageError as error:
+        raise UsageError(str(error).replace(str(root), str(source))) from None
     found, strays = _with_skipped(found, root, export)
     keys, handins = dict(earlier.keys), {}
     taken = {plain_id(key) for key in keys.values()}
@@ -36,7 +37,16 @@ def enrol(
     if people:
         index = Roster(people)
         handins = {key: _joined(handin, index) for key, handin in handins.items()}
-    return ClassList(assignment.name, handins, keys, people, (*notes, *strays), earlier.round)
+    return ClassList(
+        assignment.name,
+        handins,
+        keys,
+        people,
+        (*notes, *strays),
+        earlier.round,
+        course.settings.term,
+        assignment.hidden_tests.is_dir(),
+    )
 
 
 def find_student(members: ClassList, wanted: str) -> str:

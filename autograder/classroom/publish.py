@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime, timezone
 from pathlib import Path
 
-from autograder.classroom import final, marks
+from autograder.classroom import final, guards, marks
 from autograder.classroom.admit import report_path
 from autograder.classroom.marks import Marks
 from autograder.classroom.overview import Overview, Row, cells
@@ -37,6 +37,7 @@ from autograder.text import clip
 def publish(work: Work, members: ClassList, failures: Mapping[str, str]) -> Overview:
     store, rules = work.store, current_rules(work, members)
     tasks = counted_tasks(rules.course, rules.assignment)
+    stamp = guards.marks_stamp(store)
     entered = marks.read_marks(store.out / marks.FILE, tasks, members)
     counts = Counter(
         p.identity
@@ -85,7 +86,7 @@ def publish(work: Work, members: ClassList, failures: Mapping[str, str]) -> Over
     )
     write_if_changed(store.out / "changes.csv", gradebook.changes(history.changes))
     write_if_changed(store.out / "index.html", pages.index(overview, history.changes))
-    store.save(history)
+    store.save(replace(history, marks=stamp, marked=bool(entered)))
     return overview
 
 

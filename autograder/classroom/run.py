@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from autograder.classroom import marks, slurm
+from autograder.classroom import guards, marks, slurm
 from autograder.classroom.admit import admit, record_replacement
 from autograder.classroom.cards import find_cards
 from autograder.classroom.enrol import enrol, find_student
@@ -73,7 +73,10 @@ def prepare(work: Work, wishes: Wishes, say: Callable[[str], None]) -> tuple[Cla
         request = replace(request, device="cuda" if work.course.settings.slurm.gpus else "cpu")
     if wishes.retime and not (request.device == "cuda" or find_cards(request.device)):
         raise UsageError("--retime needs a GPU.")
+    guards.require_same_course(store, work.course, assignment)
+    guards.require_marks(store)
     members = enrol(store, work.course, assignment, Path(request.source), wishes.roster)
+    guards.require_same_class(store, members)
     keys = [find_student(members, wishes.student)] if wishes.student else list(members.handins)
     tasks = counted_tasks(work.course.settings, assignment)
     marks.read_marks(store.out / marks.FILE, tasks, members)  # fail now, not after the grading

@@ -76,6 +76,12 @@ def assess(
     total, policy = score.add(scores.values()), rules.course.late
     days = _days_late(rules, handin, marks)
     concerns = [*handin.notes, *filter(None, [intake.problem]), *intake.notes, *intake.concerns]
+    concerns += [
+        f"There is no {task.file}."
+        for task in tasks
+        if intake.digest and task.rubric and not task.optional
+        if task.id not in intake.documents and task.id not in awards
+    ]
     concerns += _concerns(rules, grade, held, awards)
     if intake.resubmitted and awards:
         concerns.append("The hand-in has changed since the first run: check its marks.")

@@ -27,6 +27,8 @@ class ClassList:
     roster: tuple[Person, ...] = ()
     notes: tuple[str, ...] = ()
     round: int = 0  # of timing: --retime starts the next
+    term: str = ""
+    hidden_tests: bool = False
     version: int = VERSION
 
 
@@ -127,6 +129,8 @@ class Change:
 class History:
     scores: dict[str, dict[str, str]] = field(default_factory=dict)
     changes: tuple[Change, ...] = ()
+    marks: str = ""  # a fingerprint of the marks.csv that these scores come from
+    marked: bool = False  # it had entries
     version: int = VERSION
 
 

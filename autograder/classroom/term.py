@@ -11,6 +11,7 @@ from pathlib import Path
 
 from autograder import settings
 from autograder.classroom.late import course_zone
+from autograder.classroom.store import fingerprint
 from autograder.course import Course
 from autograder.errors import UsageError
 from autograder.files import write_atomically
@@ -34,7 +35,7 @@ def set_up(course: Course, values: Mapping[str, Value], dues: Sequence[str]) -> 
     course = replace(course, settings=new)
     course.assignment()
     handin_name(new.handin, "student", new.current)
-    new_term = bool(old.term) and new.term != old.term
+    new_term = bool(old.term) and not settings.same_term(new.term, old.term)
     dates = {}
     for due in dues:
         name, _, when = due.partition("=")
@@ -54,12 +55,15 @@ def set_up(course: Course, values: Mapping[str, Value], dues: Sequence[str]) -> 
             )
     if course.secret is None or new_term:
         if course.secret:
-            slug = re.sub(r"\W+", "-", old.term)[:60]
-            kept = course.seed_file.with_name(f"seed-{slug}-{secrets.token_hex(2)}.txt")
+            kept = _kept_seed(course, old.term)
             _write_secret(kept, course.secret)
             done.append(f"Kept last term's seed as {kept}")
-        _write_secret(course.seed_file, secrets.token_hex(16))
-        done.append(f"Made the secret seed {course.seed_file}: commit it to your private copy")
+        if new_term and (kept := _kept_seed(course, new.term)).is_file():
+            _write_secret(course.seed_file, decode(kept.read_bytes()).strip())
+            done.append(f"Took the seed of {new.term} up again")
+        else:
+            _write_secret(course.seed_file, secrets.token_hex(16))
+            done.append(f"Made the secret seed {course.seed_file}: commit it to your private copy")
     for file, content in edits.items():
         write_atomically(file, content)
     return done
@@ -121,6 +125,12 @@ def _checked(kind: type[settings.T], text: str, path: Path) -> settings.T:
         except UsageError as error:
             cause = str(error).replace(draft.name, str(path))
             raise UsageError(f"{cause} Nothing was changed.") from None
+
+
+def _kept_seed(course: Course, term: str) -> Path:
+    words = term.casefold().split()
+    slug = re.sub(r"\W+", "-", " ".join(words))[:60]
+    return course.seed_file.with_name(f"seed-{slug}-{fingerprint(words)[:4]}.txt")
 
 
 def _write_secret(path: Path, secret: str) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Iterator
 
 import typer
 
+from autograder import __version__
 from autograder.cli import options as opt
 from autograder.course import Course, load_course
 from autograder.errors import GraderError
@@ -38,6 +39,7 @@ def doctor(course: opt.CourseDir = None) -> None:
 
 
 def _examine(course: Course) -> Iterator[tuple[str, str, str]]:
+    yield OK, "autograder", __version__
     yield OK, "python", f"{platform.python_version()} at {sys.executable}"
     names = ", ".join(assignment.name for assignment in course.assignments())
     yield OK, "course", f"{course.root}: {names}"

@@ -69,7 +69,7 @@ def grade(
 ) -> None:
     """Grade one submission, with the hidden tests if the course has them.
 
-    Example: autograder grade hw1 student-01.tar.gz --out grades/student-01
+    Example: autograder grade hw1 student-01.tar.gz --out out/student-01
     """
     found = load_course(course, distrust=submission)
     assignment = found.assignment(hw)

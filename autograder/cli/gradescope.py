@@ -9,7 +9,7 @@ from autograder.cli import options as opt
 from autograder.course import load_course
 from autograder.errors import UsageError
 from autograder.files import make_folder, write_atomically
-from autograder.gradescope.bundle import bundle
+from autograder.gradescope.bundle import bundle, is_bundle
 from autograder.text import clip, counted
 
 
@@ -30,13 +30,17 @@ def gradescope(
 
     Example: autograder gradescope hw1 --out out/hw1.zip
     """
-    from autograder.gradescope.matching import finals_to_carry
+    from autograder.gradescope.matching import finals_to_carry, graded_without_hidden_tests
 
     found = load_course(course)
     assignment = found.assignment(hw)
     if out.is_dir():
         raise UsageError(f"{out} is a folder. Name the zip itself, such as {out / 'grader.zip'}.")
+    if out.exists() and not is_bundle(out):
+        raise UsageError(f"{out} exists, and is not an autograder's zip. Name another --out.")
     finals = finals_to_carry(grades) if grades else []
+    if grades and assignment.hidden_tests.is_dir() and graded_without_hidden_tests(grades):
+        raise UsageError(f"{grades} was graded on public tests only. Run grade-class again here.")
     ready = [final for final in finals if not final.pending]
     if finals and not ready:
         raise UsageError(

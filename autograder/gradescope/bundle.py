@@ -45,6 +45,15 @@ def bundle(course: Course, assignment: Assignment, finals: Sequence[Final], minu
     return buffer.getvalue()
 
 
+def is_bundle(path: Path) -> bool:
+    """An empty file counts, since nothing is lost by replacing it."""
+    try:
+        with zipfile.ZipFile(path) as archive:
+            return set(_SCRIPTS) <= set(archive.namelist())
+    except (zipfile.BadZipFile, OSError):
+        return not path.stat().st_size
+
+
 def _course(course: Course, assignment: Assignment) -> contents.Files:
     private = contents.visible_files(assignment.hidden_tests)
     private += [course.seed_file] if course.secret else []

@@ -7,7 +7,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from autograder.classroom.final import FILE, STUDENTS, Final, Submitter, load_finals
-from autograder.classroom.store import Intake, Store, file_fingerprint
+from autograder.classroom.guards import require_marks_applied
+from autograder.classroom.store import ClassList, Intake, Store, file_fingerprint
 from autograder.course import Assignment
 from autograder.errors import UsageError
 from autograder.intake.submission import Submission
@@ -16,10 +17,17 @@ from autograder.intake.submission import Submission
 def finals_to_carry(folder: Path) -> list[Final]:
     """The grades in grade-class's folder, with digests that cover the reports as well."""
     keys = [path.parent.name for path in sorted((folder / STUDENTS).glob(f"*/{FILE}"))]
+    finals = load_finals(folder)
+    require_marks_applied(Store(folder))
     return [
         replace(final, digest=_joined(final.digest, Store(folder).load(Intake, key).documents))
-        for key, final in zip(keys, load_finals(folder), strict=True)
+        for key, final in zip(keys, finals, strict=True)
     ]
+
+
+def graded_without_hidden_tests(folder: Path) -> bool:
+    members = Store(folder).load(ClassList)
+    return bool(members.handins) and not members.hidden_tests
 
 
 def whole_digest(assignment: Assignment, submission: Submission) -> str:

@@ -8,7 +8,8 @@ from pathlib import Path
 from autograder import stubs
 from autograder.course import PACKAGE, Assignment, Course
 from autograder.errors import UsageError
-from autograder.text import decode
+from autograder.settings import Late
+from autograder.text import counted, decode
 
 Files = dict[str, bytes]
 
@@ -40,6 +41,7 @@ def student_repository(course: Course, assignments: Sequence[Assignment], curren
         title=", ".join(filter(None, (course.settings.title, course.settings.term))),
         current=current,
         assignments="\n".join(_table_row(assignment, files) for assignment in assignments),
+        late=_late_policy(course.settings.late),
     )
     return files
 
@@ -120,7 +122,19 @@ def _table_row(assignment: Assignment, files: Files) -> str:
     title = assignment.settings.title.replace("|", "\\|")
     if handout_path(assignment) in files:
         title = f"[{title}]({handout_path(assignment)})"
-    return f"| `{assignment.name}` | {title} | `assignments/{assignment.folder.name}/` |"
+    due = f"{assignment.settings.due:%Y-%m-%d %H:%M (%Z)}" if assignment.settings.due else ""
+    return f"| `{assignment.name}` | {title} | `assignments/{assignment.folder.name}/` | {due} |"
+
+
+def _late_policy(late: Late) -> str:
+    rules = []
+    if late.percent_per_day:
+        rules.append(f"Late work loses {late.percent_per_day:g}% of its points for each day begun.")
+    if late.max_days is not None:
+        rules.append(f"Work that is more than {counted(late.max_days, 'day')} late earns nothing.")
+    if rules and late.grace_minutes:
+        rules.append(f"The first {counted(late.grace_minutes, 'minute')} are free.")
+    return "".join(f"\n{rule}" for rule in rules)
 
 
 def _slurm_scripts(course: Course) -> Files:

@@ -3,6 +3,7 @@
 import dataclasses
 import json
 import os
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -13,6 +14,7 @@ from autograder.errors import UsageError
 from autograder.files import make_folder, write_atomically, write_json
 from autograder.publish import contents
 from autograder.publish.leaks import find_leaks
+from autograder.text import decode
 
 MANIFEST, VERSION = ".release.json", 1
 _NEVER_COMMITTED = {".git", ".venv", "__pycache__", "out"}
@@ -48,6 +50,8 @@ def write_release(course: Course, names: Sequence[str], out: Path) -> Release:
     assignments = [course.assignment(name) for name in sorted(wanted)]
     if not assignments:
         raise UsageError(f"{course.root} has no assignments to release.")
+    for assignment in assignments:
+        _require_tests(assignment)
     current = course.settings.current.lower().split("_")[0]
     current = current if current in wanted else (named or assignments)[-1].name
     files = contents.student_repository(course, assignments, current)
@@ -56,6 +60,17 @@ def write_release(course: Course, names: Sequence[str], out: Path) -> Release:
     notes = [note for one in assignments for note in _notes(one, files, out)]
     _write(files, tuple(sorted(wanted)), earlier, out)
     return Release(tuple(sorted(wanted)), current, tuple(notes))
+
+
+def _require_tests(assignment: Assignment) -> None:
+    """One task without any would stop `make test` for the whole assignment."""
+    texts = (decode(path.read_bytes()) for path in assignment.public_tests.glob("*.py"))
+    words = {word for text in texts for word in re.findall(r"\w+", text)}
+    for task in assignment.tasks:
+        if task.entry and task.id not in words:
+            raise UsageError(
+                f"Nothing was released: {task.id} has no test in {assignment.public_tests}."
+            )
 
 
 def _earlier_release(out: Path) -> Manifest:

@@ -1,4 +1,4 @@
-"""Activations. A new one needs only a row in ACTIVATIONS."""
+"""Activations. A row in ACTIVATIONS tests a new one."""
 
 import torch
 from drills import cases, each, entry, extremes, in_float64, pointwise_bound

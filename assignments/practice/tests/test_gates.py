@@ -1,4 +1,4 @@
-"""Gates. A new one needs only a row in GATES."""
+"""Gates. A row in GATES tests a new one."""
 
 import torch
 from drills import cases, each, entry, extremes, pointwise_bound

@@ -42,7 +42,9 @@ def show_to_staff(out: Console, standing: Standing) -> None:
         checks = tuple(replace(c, message=c.staff_message or c.message) for c in task.checks)
         awards = standing.awards.get(task.id, ())
         shown = words.explained(replace(task, checks=checks))
-        more = [c.message for c in checks if c.staff_message and c not in shown]
+        more = dict.fromkeys(c.message for c in checks if c.staff_message)
+        for check in shown:
+            more.pop(check.message, None)
         if not (task.by_hand and awards):
             terminal.show_task(out, replace(task, checks=checks, notes=(*task.notes, *more)))
         lines = [f"{a.title}: {words.points(a.score)}  {a.text}" for a in awards]

@@ -68,8 +68,13 @@ def _pass_rates(overview: Overview, rows: Sequence[Row]) -> list[Bar]:
     """Of those whose task has been judged."""
     bars = []
     for i, task in enumerate(overview.tasks):
-        counts = Counter(row.cells[i].status for row in rows)
-        judged = len(rows) - counts["pending"]
+        # Where staff have set the total, nothing waits to be judged.
+        counts = Counter(
+            row.cells[i].status
+            for row in rows
+            if row.state == "pending" or row.cells[i].status != "pending"
+        )
+        judged = counts.total() - counts["pending"]
         if task.entry:
             parts = [f"{counts['passed']} of {judged}"] if judged else []
             parts += [f"{counts['pending']} pending"] if counts["pending"] else []

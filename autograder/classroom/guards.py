@@ -1,0 +1,57 @@
+"""Refuse a run that would replace or publish a class's grades by mistake."""
+
+from autograder.classroom import marks
+from autograder.classroom.store import ClassList, History, Store, file_fingerprint
+from autograder.course import Assignment, Course
+from autograder.errors import UsageError
+from autograder.settings import same_term
+
+
+def require_same_course(store: Store, course: Course, assignment: Assignment) -> None:
+    earlier, term = store.load(ClassList), course.settings.term
+    if earlier.assignment not in ("", assignment.name):
+        raise UsageError(f"{store.out} holds {earlier.assignment}'s grades. Name another --out.")
+    if earlier.hidden_tests and not assignment.hidden_tests.is_dir():
+        raise UsageError(
+            f"{store.out} was graded with hidden tests, and the course in {course.root} has none. "
+            "Name the instructor's copy with --course."
+        )
+    if earlier.term and not same_term(earlier.term, term):
+        raise UsageError(
+            f"{store.out} holds the grades of {earlier.term}, and the course is now in "
+            f"{term or 'no term'}. Name another --out, or check that term's course out."
+        )
+
+
+def require_same_class(store: Store, members: ClassList) -> None:
+    before, now = (
+        {key for key, handin in each.handins.items() if handin.files}
+        for each in (store.load(ClassList), members)
+    )
+    if (gone := len(before - now)) > max(1, len(before) / 2):
+        raise UsageError(
+            f"{gone} of the {len(before)} submissions in {store.out} are not among these. Give the "
+            "whole class, or another --out. For one late hand-in, use --student and --replace."
+        )
+
+
+def require_marks(store: Store) -> None:
+    path = store.out / marks.FILE
+    if store.load(History).marked and not path.exists():
+        raise UsageError(
+            f"{path} had entries, and is gone. Save it there again, as CSV. "
+            "To start afresh, put the one word `student` in it."
+        )
+
+
+def marks_stamp(store: Store) -> str:
+    path = store.out / marks.FILE
+    return file_fingerprint(path) if path.exists() else ""
+
+
+def require_marks_applied(store: Store) -> None:
+    if store.load(History).marks != marks_stamp(store):
+        raise UsageError(
+            f"{store.out / marks.FILE} has changed since these grades were written. "
+            "Run grade-class again first."
+        )
