@@ -86,6 +86,7 @@ class Launch:
     largest_tile: int = 0
     dot_flops: float = 0.0
     traffic: tuple[Traffic, ...] = ()
+    cut_short: bool = False  # so its traffic is unknown
 
 
 @dataclass(frozen=True)

@@ -92,3 +92,19 @@ def test_the_pattern_of_an_error_is_put_into_words(words, spoil):
     with pytest.raises(Failure) as caught:
         assert_matches(spoil(x), Expected(x.double(), 1e-7))
     assert words in str(caught.value)
+
+
+SLIPS = {
+    "A grid is a tuple": ("(triton.cdiv(n0, 1024),)", "triton.cdiv(n0, 1024)"),
+    "`@triton.jit` above it": ("@triton.jit\n", ""),
+    "launched with a grid": ("add_block_kernel[grid]", "add_block_kernel"),
+    "A tile has no `**`": ("x + const_val, mask", "x**1 + const_val, mask"),
+    "no function of that name": ("x + const_val, mask", "tl.tanh(x), mask"),
+    "use tl.maximum": ("x + const_val, mask", "tl.max(x, 0.0), mask"),
+}
+
+
+@pytest.mark.parametrize("hint, edit", SLIPS.items(), ids=SLIPS)
+def test_a_slip_with_an_obscure_error_gets_its_own_hint(grade_files, hint, edit):
+    result = grade_files("hw1", "task02", {FILE: RIGHT.replace(*edit)})
+    assert hint in " ".join(messages(result).split())

@@ -95,7 +95,8 @@ def _pattern(result: torch.Tensor, expected: Expected, wrong: torch.Tensor) -> t
     if result.is_floating_point() and (error <= 4e-3 * wanted.abs().max()).all():
         return "values", f"{where} wrong by a small amount"
     ratio = (got / wanted)[wrong]
-    if len(ratio) > 3 and ratio.std() < 1e-4 * ratio.abs().mean():
+    rounding = 1e-4 if size > 2 else 4e-3
+    if len(ratio) > 3 and ((ratio / ratio.median() - 1).abs() < rounding).double().mean() > 0.95:
         return "values", f"{where} off by one common factor"
     return "values", f"{where} wrong"
 

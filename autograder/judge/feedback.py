@@ -7,6 +7,7 @@ import torch
 
 from autograder.judge.case import Case
 from autograder.judge.compare import Mismatch
+from autograder.judge.hints import hint_for
 from autograder.judge.kinds import KINDS, Failure
 from autograder.protocol import Finding
 from autograder.text import clip
@@ -40,7 +41,7 @@ def diagnose(failure: Failure, case: Case, suspect: str) -> Finding:
         ("narrow_sum", "precision", True),
         ("narrowed", "precision", not case.narrow_inputs or suspect == "precision"),
         ("mask_by_product", "mask_by_product", not_finite and "overflow" in clues),
-        ("overflow", "overflow", not_finite),
+        ("overflow", "overflow", not_finite and suspect != "initial_max"),
         ("padding", "padding", suspect == "padding"),
     ]
     for name, kind, applies in explanations:
@@ -56,9 +57,9 @@ def compose(
     if kind.status == "not_started":
         return f"Not started: fill in {finding.file}." if finding.file in sources else kind.summary
     lines = [] if kind.of_file else [f"{title}: {inputs}" if inputs else title]
-    lines += [quote(finding, sources), clip(finding.message, 900)]
-    if kind.hint:
-        lines.append(f"Hint: {kind.hint}")
+    lines += [place := quote(finding, sources), clip(finding.message, 900)]
+    if hint := hint_for(finding, place) or kind.hint:
+        lines.append(f"Hint: {hint}")
     if kind.status == "failed":
         lines.append(command)
     return "\n".join(filter(None, lines))

@@ -32,7 +32,9 @@ _TRITON_RULE = (
 # Clues that cost nothing, and that a student should still hear of.
 WARNINGS = {
     "import": "The course's environment cannot import this, so the line was skipped.",
-    "no_other": "Without `other=`, masked lanes are undefined, although GPUs give zero.",
+    "no_other": "Without `other=`, or a block pointer's `padding_option=`, masked lanes are "
+    "undefined, although GPUs give zero.",
+    "assumption": "This is false for an allowed input, and the compiler may rely on it.",
 }
 
 KINDS = {
@@ -77,7 +79,7 @@ KINDS = {
     "nvcc": Kind("nvcc refuses the file.", "Mend the first error first.", of_file=True),
     "resources": Kind(
         "The launch does not fit an A100.",
-        "Shared memory grows with the tiles of a tl.dot and with num_stages. A block has at most "
+        "Shared memory grows with num_stages and with the tiles that it loads. A block has at most "
         "32 warps, and only the grid's first axis may pass 65,535.",
     ),
     "device": Kind("A tensor is on the CPU.", "Allocate with `device=` the input's device."),
@@ -105,7 +107,8 @@ KINDS = {
     ),
     "unwritten": Kind(
         "Part of the result was never written.",
-        "Do the grid and the store's mask cover every element, the last partial tile included?",
+        "Do the grid and the store's mask cover every element, the last partial tile included? "
+        "If some are never meant to be stored, what must the buffer start as?",
     ),
     "changed_input": Kind("The call changed an input.", "Write to a new tensor."),
     "copied_input": Kind(
@@ -147,7 +150,7 @@ KINDS = {
     ),
     "no_axis": Kind("A reduction merges a whole tile.", "Which axis should it run along?"),
     "precision": Kind(
-        "The result has too little precision.", "Accumulate in float32, and count every element."
+        "The result has too little precision.", "Work in float32, and count every element."
     ),
     "tf32": Kind(
         "A tl.dot uses TF32, which this task does not allow.", "See tl.dot's `input_precision`."

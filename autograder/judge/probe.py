@@ -1,5 +1,6 @@
 """How a function tiles its work, learnt from the first programs of each launch on zeros."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -20,7 +21,7 @@ class Footprint:
     longest_run: int  # consecutive elements that one load reads
     largest_tile: int  # elements
     buffers: tuple[int, ...]  # the element count of each allocation
-    bytes_read: float
+    bytes_read: float  # infinite if the programs made too many accesses to count
     dot_flops: float
 
 
@@ -40,13 +41,14 @@ def probe(function: Function, *args: Any, whole: bool = False) -> Footprint:
         raise Failure(Finding("no_launch", "The function launched no Triton kernel."))
     if not case.runner.advice:
         case.runner.advice = _advise(reply, case.inputs, args)
+    read = sum(line.useful_bytes for line in _traffic(reply) if line.verb == "reads")
     return Footprint(
         launches=len(reply.launches),
         programs=max((launch.programs for launch in reply.launches), default=0),
         longest_run=max((launch.longest_run for launch in reply.launches), default=0),
         largest_tile=max((launch.largest_tile for launch in reply.launches), default=0),
         buffers=reply.buffers,
-        bytes_read=sum(line.useful_bytes for line in _traffic(reply) if line.verb == "reads"),
+        bytes_read=math.inf if any(launch.cut_short for launch in reply.launches) else read,
         dot_flops=sum(launch.dot_flops for launch in reply.launches),
     )
 

@@ -2,6 +2,8 @@
 
 import ast
 import functools
+import math
+import operator
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
@@ -101,7 +103,8 @@ def _watch_launches(observer: Observer, kernel_class: Any) -> None:
         launcher = launcher_of(kernel)
 
         def launch(*args: Any) -> None:
-            call = KernelCall(kernel.src.fn, args[:3], args[3], args[9:])
+            grid = tuple(map(operator.index, args[:3]))  # NumPy's and torch's integers count
+            call = KernelCall(kernel.src.fn, grid, args[3], args[9:])
             with unobserved(), observer.launching(call):
                 launcher(*args)
 
@@ -115,7 +118,12 @@ def _watch_autotuning(observer: Observer) -> None:
 
     It still gets one trial run, as under real tuning, which shows a missing `reset_to_zero`.
     """
-    bench = Autotuner._bench
+    bench, prune = Autotuner._bench, Autotuner.prune_configs
+
+    def in_order(tuner: Any, kwargs: dict[str, Any]) -> Any:
+        """A grid that ignores the configuration must cover the input with the smallest tiles."""
+        configs = prune(tuner, kwargs)
+        return sorted(configs, key=_tile_size) if _is_fixed(kwargs.get("grid")) else configs
 
     def run_once(kernel_call: Callable[[], None], quantiles: Any) -> list[float]:
         kernel_call()
@@ -136,3 +144,15 @@ def _watch_autotuning(observer: Observer) -> None:
         return times
 
     Autotuner._bench = _within(observer.autotuning, first_that_fits)
+    Autotuner.prune_configs = in_order
+
+
+def _is_fixed(grid: Any) -> bool:
+    try:
+        return not callable(grid) or bool(grid({}))
+    except Exception:
+        return False
+
+
+def _tile_size(config: Any) -> int:
+    return math.prod(value for value in config.kwargs.values() if type(value) is int)

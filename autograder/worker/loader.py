@@ -7,6 +7,7 @@ import importlib.util
 import math
 import sys
 import time
+import traceback
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from pathlib import Path
@@ -109,6 +110,7 @@ class Loader:
             try:
                 self._run(node, module, whole.co_flags & _FUTURE)
             except (Exception, SystemExit, DemoCut) as error:
+                self._demos += _ends_a_script(error)
                 needed = isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)
                 after_demo = self._demos != earlier and not needed
                 if not (self.failed_imports.excuse(node, error) or after_demo):
@@ -126,6 +128,13 @@ class Loader:
             if flags or not annotated or not self.failed_imports.cause(str(error)):
                 raise
             self._run(node, module, _FUTURE)  # perhaps only its annotations need the module
+
+
+def _ends_a_script(error: BaseException) -> bool:
+    """A parser that lacks its arguments exits, and so does a test runner."""
+    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
+    packages = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames}
+    return isinstance(error, SystemExit) and bool(packages & {"argparse", "optparse", "unittest"})
 
 
 class _LargeWork(TorchFunctionMode):

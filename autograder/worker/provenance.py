@@ -28,6 +28,7 @@ _EMPTY |= {"new_empty_strided"}
 _FILLS = {"zeros_like", "ones_like", "full_like", "new_zeros", "new_ones", "new_full", "full"}
 _FILLS |= {"rand_like", "randn_like", "randint_like", "fill_", "zero_", "scalar_tensor"}
 _COPIES = {"clone", "_to_copy", "copy_", "copy", "cat", "stack", "constant_pad_nd", "repeat"}
+_COPIES |= {f"{way}_pad{axes}d" for way in ("replication", "reflection") for axes in (1, 2, 3)}
 _VIEWS = {"_unsafe_view", "set_", "record_stream", "is_pinned", "_pin_memory", "resize_"}
 _EXPORTS = {"numpy", "tolist", "__array__", "__dlpack__", "data_ptr", "untyped_storage", "storage"}
 _INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
@@ -49,6 +50,15 @@ def poison(tensor: torch.Tensor) -> None:
         raw(tensor).view(_INTEGERS[size]).fill_(POISON[size])
     elif tensor.numel():
         raw(tensor).fill_(1)
+
+
+def look_inside_custom_operators() -> None:
+    """Torch runs their bodies where no mode can see them, so call those directly from now on."""
+
+    def call(self: Any, *args: Any, **kwargs: Any) -> Any:
+        return self._init_fn(*args, **kwargs)
+
+    torch.library.CustomOpDef.__call__ = call  # type: ignore[method-assign]
 
 
 class Provenance:

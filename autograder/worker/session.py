@@ -19,7 +19,7 @@ from autograder.worker.emulator.devices import on_host
 from autograder.worker.exceptions import body_of, explain
 from autograder.worker.journal import Fault, Journal
 from autograder.worker.loader import Loader
-from autograder.worker.provenance import Provenance
+from autograder.worker.provenance import Provenance, look_inside_custom_operators
 
 _PROBED_LAUNCHES = 32
 _clock = time.monotonic  # bound before any student code can replace it
@@ -56,6 +56,7 @@ class Session:
             self._emulator.install(self)
         else:
             hooks.install(self)
+        look_inside_custom_operators()
         self._conduct = Conduct(self.journal)
 
     def load(self) -> None:
@@ -121,6 +122,8 @@ class Session:
         if self._function is None:
             raise Fault
         self._conduct.begin()
+        if self._emulator:
+            self._emulator.adopt(args)
         with self._on_device():
             return self._function(*args)
 

@@ -153,6 +153,7 @@ def row_tile(function):
 
 
 def assert_rows_are_tiled(function):
+    probe(function, blank(512, 20_000))  # must fit an A100
     longest = probe(function, blank(4, 20_000)).longest_run
     assert longest < 20_000, "One load covers a whole row."
 

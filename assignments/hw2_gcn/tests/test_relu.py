@@ -4,9 +4,11 @@ import pytest
 import reference
 from torch import randn
 
-from autograder.testing import assert_matches, on_gpu
+from autograder.testing import assert_matches, blank, on_gpu, probe
 
 task, cases = pytest.mark.task, pytest.mark.parametrize
+
+LARGE = 2**26 + 1  # its launch must fit an A100
 
 
 @task("relu_forward", weight=2)
@@ -23,6 +25,7 @@ def test_forward_ragged(student, shape):
     """A size that is not a multiple of the block"""
     x = randn(shape)
     assert_matches(student._relu_triton_forward(x), reference.relu(x))
+    probe(student._relu_triton_forward, blank(LARGE))
 
 
 @task("relu_backward", weight=2)
@@ -39,6 +42,7 @@ def test_backward_ragged(student, shape):
     """A size that is not a multiple of the block"""
     x, grad = randn(shape), randn(shape)
     assert_matches(student._relu_triton_backward(x, grad), reference.relu_backward(x, grad))
+    probe(student._relu_triton_backward, blank(LARGE), blank(LARGE))
 
 
 @task("relu_backward", suspect="boundary")

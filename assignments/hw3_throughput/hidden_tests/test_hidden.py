@@ -123,7 +123,7 @@ def test_seeded_edges(student, n, p):
 def test_seeded_independence(student, n):
     """No pattern at any distance, and no link between seeds"""
     x, seed = spread(n), int(torch.randint(1, 2**20, ()))
-    seeds = (seed, seed + 2**16, 0)
+    seeds = (seed, seed + 1, seed + 2**16, 0)
     first, *others = (reference.kept(student.dropout_seeded(x, 0.4, s), x, 0.4) for s in seeds)
     reference.require_no_pattern(first, 0.4)
     for other in others:

@@ -22,8 +22,9 @@ def softmax(x):
 
 def require_one_read(student):
     """Every softmax test starts here, since reading a row once is the task."""
-    x = blank(16384, 12672)
-    reads = probe(student.fused_softmax, x).bytes_read / x.nbytes
+    probe(student.fused_softmax, blank(16384, 16384))  # the widest rows must fit an A100
+    x = blank(4, 12672)
+    reads = probe(student.fused_softmax, x, whole=True).bytes_read / x.nbytes
     if reads > 1.5:
         fail("wasted_work", f"The kernels read each row about {reads:.0f} times.")
 
@@ -46,7 +47,9 @@ def exact_matmul(a, b):
 
 
 def laid_out(x, layout):
-    """x's values as "rows", "columns", or "padded" with NaN between the elements."""
+    """x as "rows", "columns", "padded" with NaN between the elements, or one row "broadcast"."""
+    if layout == "broadcast":
+        return x[:1].clone().expand(x.shape)
     if layout == "padded":
         room = torch.full((len(x) + 1, 2 * x.shape[1] + 3), torch.nan).to(x.dtype)
         return room[1:, 1:-2:2].copy_(x)
@@ -82,7 +85,11 @@ def require_no_pattern(keep, p):
 
 
 def require_unrelated(first, second, p):
-    """The choices of two seeds."""
-    z = (first.double() - (1 - p)) * (second.double() - (1 - p)) / (p * (1 - p))
-    if z.sum().abs() > SIGMAS * len(z) ** 0.5:
-        fail("random", "Another seed makes the same choices, or related ones.")
+    """The choices of two seeds, side by side and shifted by any distance."""
+    n = len(first)
+    a, b = (torch.fft.rfft(keep.double() - (1 - p)) for keep in (first, second))
+    scores = torch.fft.irfft(a * b.conj(), n).abs() / (p * (1 - p) * n**0.5)
+    if scores.max() > SIGMAS + 0.5:
+        shift = min(int(scores.argmax()), n - int(scores.argmax()))
+        moved = f", moved by {shift}" if shift else ""
+        fail("random", f"Another seed makes the same choices{moved}, or related ones.")

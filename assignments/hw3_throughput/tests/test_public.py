@@ -81,9 +81,9 @@ def test_matmul_ragged(student):
 
 
 @task("matmul", weight=2, suspect="strides")
-@cases("layouts", [("rows", "columns"), ("columns", "padded")])
+@cases("layouts", [("rows", "columns"), ("columns", "padded"), ("broadcast", "rows")])
 def test_matmul_strided(student, layouts):
-    """Transposed and padded operands"""
+    """Transposed, padded and broadcast operands"""
     multiply(student.matmul, float16, 96, 80, 112, layouts)
 
 
@@ -134,7 +134,7 @@ def test_seeded_rate(student, n, p):
 @task("dropout_seeded")
 def test_seeded_seeds(student):
     """The same seed makes the same choices, and another seed other ones"""
-    first, again, other = (choices(student, 8192, 0.5, seed) for seed in (7, 7, 8))
+    first, again, other = (choices(student, 8192, 0.5, seed) for seed in (1, 1, 2))
     if not torch.equal(first, again):
         fail("random", "The same seed makes other choices the second time.")
     reference.require_unrelated(first, other, 0.5)

@@ -6,7 +6,7 @@ import torch
 from reference import attend, both, inputs, stored_as
 from torch import randn
 
-from autograder.testing import on_gpu
+from autograder.testing import Expected, assert_matches, on_gpu
 
 task, cases = pytest.mark.task, pytest.mark.parametrize
 
@@ -42,6 +42,14 @@ def test_extreme_scores(student, name):
     k[0, 2, :, 5] = torch.linspace(-50, 50, n)
     k[0, 3, :, 5] = torch.linspace(50, -50, n)
     attend(student, name, q.clone(), k.clone(), (randn(v.shape) + 3).half())
+
+    # Scores of ±12,800 pass float16's range before scaling, and beat a mask of -10,000.
+    q = torch.full((1, 2, 150, 64), 40.0).half()
+    k, v = -q, torch.full_like(q, 0.01)
+    k[0, 1, 70:], v[0, 1, 70:] = 40, 1000
+    # The keys that count have equal scores and values, so no rounding of a score can matter.
+    value = reference.attention(q, k, v, causal=name == "attention_causal").value
+    assert_matches(getattr(student, name)(q, k, v), Expected(value, value / 50, torch.float16))
 
 
 @both(weight=2, suspect="precision")

@@ -5,7 +5,7 @@ from drills import cases, each, entry, extremes, pointwise_bound
 from torch import randn
 from torch.nn import functional as F
 
-from autograder.testing import Expected, assert_matches, on_gpu
+from autograder.testing import Expected, assert_matches, blank, on_gpu, probe
 
 
 def gated(a, b, function):
@@ -46,6 +46,14 @@ def test_values(student, drill, halves):
     """Short rows and long ones, under any number of leading axes"""
     for shape in halves:
         check(student, drill, 2 * randn(shape), 2 * randn(shape))
+
+
+@each(GATES)
+def test_many_rows(student, drill):
+    """More rows than a grid's second axis can hold"""
+    dy = [blank(70_000, 2)] if drill.endswith("_backward") else []
+    probe(entry(student, drill), blank(70_000, 4), *dy)
+    check(student, drill, randn(3, 2), randn(3, 2))
 
 
 @each(GATES, suspect="overflow")

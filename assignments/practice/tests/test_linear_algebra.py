@@ -129,6 +129,13 @@ def test_equally_near(student):
 
 
 @task("kmeans_step")
+def test_far_from_the_origin(student):
+    """Near points far from the origin, where |p|² - 2 p·c + |c|² cancels to noise"""
+    points, centroids = clusters(randn, 50, 7, 5)
+    check(student, "kmeans_step", points + 5000, centroids + 5000)
+
+
+@task("kmeans_step")
 def test_empty_clusters(student):
     """A cluster with no point keeps its centroid, and one with a single point moves to it"""
     points, centroids = clusters(randn, 50, 7, 5)

@@ -131,7 +131,7 @@ def test_extreme_logits(student, drill):
     """Very large logits, very negative ones, and a target that is all but impossible"""
     logits, targets = classes(7, 37)
     logits[2] += 300
-    logits[3] -= 300
+    logits[3] -= 9000
     logits[4, targets[4]] = -150
     check(student, drill, logits, targets)
 

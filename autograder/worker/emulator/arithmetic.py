@@ -43,7 +43,12 @@ _LIBDEVICE: dict[str, Callable[..., torch.Tensor]] = {
     "normcdfinv": torch.special.ndtri,
     "tgamma": lambda x: torch.lgamma(x).exp(),
     "finite": torch.isfinite,
-    **dict.fromkeys(["rint", "nearbyint", "llrint"], torch.round),
+    "float_as_int": lambda x: x.float().view(torch.int32),
+    "int_as_float": lambda x: x.int().view(torch.float32),
+    "float2int_rz": torch.trunc,
+    "float2int_rd": torch.floor,
+    "float2int_ru": torch.ceil,
+    **dict.fromkeys(["rint", "nearbyint", "llrint", "float2int", "float2ll"], torch.round),
     **dict.fromkeys(["round", "llround"], lambda x: (x.abs() + 0.5).floor().copysign(x)),
     **{name: getattr(torch.special, name, None) or getattr(torch, name) for name in _AS_IN_TORCH},
 }
@@ -167,7 +172,7 @@ class Arithmetic(InterpreterBuilder):
 
     def create_assume(self, condition: TensorHandle) -> None:
         if not condition and not self.probing:
-            raise self.journal.stop("exception", "The condition of this tl.assume is false.")
+            self.journal.clue("assumption", "The condition of this tl.assume is false.")
 
     def create_print(self, prefix: str, hex: bool, values: Any, signed: Any) -> None:
         self.show(self.grid_idx, prefix, *map(_unpack, values))

@@ -1,5 +1,7 @@
 """Triton's driver and compiler for an A100 that is not there."""
 
+import functools
+import re
 from collections import defaultdict
 from collections.abc import Callable
 from types import SimpleNamespace
@@ -52,11 +54,18 @@ class Driver:
         self.is_active = lambda: True
 
 
+class _Metadata(SimpleNamespace):
+    @functools.cached_property
+    def shared(self) -> int:
+        """Worked out when first read, since that takes seconds for a long unrolled loop."""
+        return int(self.allocate())
+
+
 class Kernel:
     """Stands in for Triton's CompiledKernel: compiled far enough to be refused, then interpreted.
 
-    The front end finds what the interpreter would let through. Only a `tl.dot` can exhaust shared
-    memory, so only then do the passes run that allocate it. LLVM, the slow part, never runs.
+    The front end finds what the interpreter would let through. Only a `tl.dot` or a pipelined loop
+    can exhaust shared memory, so only then is it checked. LLVM, the slow part, never runs.
     """
 
     interpret: ClassVar[Callable[[Any, tuple[int, ...], tuple[Any, ...]], None]]
@@ -69,7 +78,8 @@ class Kernel:
         parsed = backend.parse_options(options or {})
         self.src, self.name = src, src.name
         self.asm = defaultdict[str, str](str)  # the stages that never run are empty
-        self.metadata = SimpleNamespace(**vars(parsed), shared=0, name=src.name)
+        self.metadata = _Metadata(**vars(parsed), name=src.name, allocate=lambda: 0)
+        self._staged_bytes = 0
         try:
             self._compile(backend, parsed)
         except CompilationError as error:
@@ -86,18 +96,13 @@ class Kernel:
         module = self.src.make_ir(TARGET, options, codegen, backend.get_module_map(), context)
         module = backend.make_ttir(module, {}, options, TARGET.arch)
         self.asm["ttir"] = str(module)
-        if "tt.dot " in self.asm["ttir"]:
-            module = backend.make_ttgir(module, {}, options, TARGET.arch)
-            manager = ir.pass_manager(context)
-            passes.ttgpuir.add_combine_tensor_select_and_if(manager)
-            passes.convert.add_scf_to_cf(manager)
-            nvidia.passes.ttgpuir.add_allocate_shared_memory_nv(manager, TARGET.arch, ptx_version())
-            manager.run(module, "allocate_shared_memory")
-            self.metadata.shared = module.get_int_attr("ttg.shared")
+        self.metadata.allocate = lambda: _shared_bytes(module, context, backend, options)
+        if re.search(r"tt\.(dot |num_stages)", self.asm["ttir"]):
+            self._staged_bytes = self.metadata.shared
 
     def _init_handles(self) -> None:
-        if self.metadata.shared > SHARED_MEMORY:
-            raise OutOfResources(self.metadata.shared, SHARED_MEMORY, "shared memory")
+        if self._staged_bytes > SHARED_MEMORY:
+            raise OutOfResources(self._staged_bytes, SHARED_MEMORY, "shared memory")
         if self.metadata.num_warps * 32 > self.n_max_threads:
             raise OutOfResources(self.metadata.num_warps * 32, self.n_max_threads, "threads")
         self.module = self
@@ -116,6 +121,16 @@ class Kernel:
             self.run(grid[0], grid[1], grid[2], stream, *[None] * 5, *args)
 
         return launch
+
+
+def _shared_bytes(module: Any, context: Any, backend: Any, options: Any) -> int:
+    module = backend.make_ttgir(module, {}, options, TARGET.arch)
+    manager = ir.pass_manager(context)
+    passes.ttgpuir.add_combine_tensor_select_and_if(manager)
+    passes.convert.add_scf_to_cf(manager)
+    nvidia.passes.ttgpuir.add_allocate_shared_memory_nv(manager, TARGET.arch, ptx_version())
+    manager.run(module, "allocate_shared_memory")
+    return int(module.get_int_attr("ttg.shared"))
 
 
 def _debugs(error: BaseException | None) -> bool:

@@ -3,6 +3,7 @@
 import contextlib
 import functools
 import itertools
+import sys
 import threading
 import time
 from collections import defaultdict
@@ -32,12 +33,44 @@ A100 = SimpleNamespace(
     shared_memory_per_block_optin=SHARED_MEMORY,
     shared_memory_per_multiprocessor=164 << 10,
 )
+_JOINS = {"cat", "concat", "concatenate", "stack", "hstack", "vstack"}
 
 
 def on_host(tensor: torch.Tensor) -> bool:
     """A tensor of unknown origin counts as on the GPU, which can fail no right solution."""
+    return _mark(tensor) is True
+
+
+def place(value: Any, *, host: bool) -> None:
     with torch._C.DisableTorchFunction():
-        return tensor.layout == torch.strided and getattr(tensor.untyped_storage(), "_host", False)
+        for tensor in tensors_in(value):
+            if tensor.layout == torch.strided:
+                tensor.untyped_storage()._host = host  # type: ignore[attr-defined]
+
+
+def _mark(tensor: torch.Tensor) -> bool | None:
+    with torch._C.DisableTorchFunction():
+        strided = tensor.layout == torch.strided
+        return getattr(tensor.untyped_storage(), "_host", None) if strided else None
+
+
+def _refuse_as_cuda_would(name: str, given: list[torch.Tensor], kwargs: dict[str, Any]) -> None:
+    """Only where a tensor's place is known."""
+    if name in ("numpy", "__array__") and _mark(given[0]) is False and not kwargs.get("force"):
+        raise TypeError("can't convert cuda:0 device type tensor to numpy. Use Tensor.cpu() first.")
+    if name in _JOINS and {True, False} <= {_mark(tensor) for tensor in given if tensor.numel()}:
+        raise RuntimeError(
+            "Expected all tensors to be on the same device, but found cuda:0 and cpu."
+        )
+
+
+def _named_type(kind: Any) -> tuple[str, torch.dtype] | None:
+    """The device and dtype of `torch.cuda.FloatTensor` and its kin, as a class or as text."""
+    text = kind if isinstance(kind, str) else getattr(kind, "__name__", "")
+    dtype = getattr(getattr(torch, text.rpartition(".")[2], None), "dtype", None)
+    if not isinstance(dtype, torch.dtype):
+        return None
+    return "cuda" if "cuda" in text or getattr(kind, "is_cuda", False) else "cpu", dtype
 
 
 class Devices(TorchFunctionMode):
@@ -51,8 +84,8 @@ class Devices(TorchFunctionMode):
             return answers.get(name, torch.device("cpu") if host else CUDA)
         if name == "type" and not on_host(args[0]) and len(args) == 1 and not kwargs:
             return func(*args).replace("torch.", "torch.cuda.")
-        if name == "type" and isinstance(args[-1], _TensorType):
-            return args[0].to(args[-1].dtype, copy=on_host(args[0]))
+        if name == "type" and len(args) > 1 and (named := _named_type(args[1])):
+            func, args, kwargs, name = torch.Tensor.to, (args[0], *named), {}, "to"
         if name == "pin_memory":
             return args[0]
         if name in ("cuda", "cpu"):
@@ -60,6 +93,7 @@ class Devices(TorchFunctionMode):
         kwargs.pop("pin_memory", None)
 
         given = list(tensors_in(args))
+        _refuse_as_cuda_would(name, given, kwargs)
         device = kwargs.get("device")
         if name == "to" and len(args) > 1 and isinstance(args[1], str | int | torch.device):
             device, args = args[1], (args[0], "cpu", *args[2:])
@@ -77,9 +111,9 @@ class Devices(TorchFunctionMode):
             if given and result is given[0] and on_host(result) != host:
                 result = result.clone()
         if host:
-            for tensor in tensors_in(result):
-                if tensor.layout == torch.strided:
-                    tensor.untyped_storage()._host = True  # type: ignore[attr-defined]
+            place(result, host=True)
+        elif device is not None or any(_mark(tensor) is False for tensor in given):
+            place([t for t in tensors_in(result) if not on_host(t)], host=False)
         return result
 
 
@@ -169,6 +203,11 @@ def _set_default_tensor_type(original: Any, kind: Any) -> None:
     torch.set_default_device(CUDA if "cuda" in name else None)
 
 
+def _is_initialized() -> bool:
+    """Told yes, torch itself would go on to call the real driver."""
+    return str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0] != "torch"
+
+
 def install() -> None:
     constants: dict[str, Any] = {
         "is_available": True,
@@ -194,6 +233,8 @@ def install() -> None:
         setattr(torch.cuda, name, lambda *args, value=value, **kwargs: value)
     replacements: list[tuple[Any, str, Any]] = [
         (torch, "Generator", _Generator),
+        (torch.version, "cuda", torch.version.cuda or "12.8"),
+        (torch.cuda, "is_initialized", _is_initialized),
         (torch.cuda, "Event", Event),
         (torch.cuda, "Stream", Stream),
         (torch.cuda, "stream", lambda stream: stream or _NoContext()),

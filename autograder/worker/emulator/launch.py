@@ -54,6 +54,11 @@ class Emulator:
         compiler.install()
         hooks.install(observer, compiler.Kernel)
 
+    @staticmethod
+    def adopt(args: Any) -> None:
+        """These tensors are on the GPU."""
+        devices.place(args, host=False)
+
     def _launch(self, source: Any, grid: tuple[int, ...], args: tuple[Any, ...]) -> None:
         grid = tuple(map(operator.index, grid))
         for axis, (size, limit) in enumerate(zip(grid, _LARGEST_GRID, strict=True)):
@@ -85,6 +90,7 @@ class Emulator:
                 largest_tile=builder.largest_tile,
                 dot_flops=builder.dot_flops * scale,
                 traffic=builder.meter.traffic(scale) if whole else (),
+                cut_short=not whole,
             )
 
     def _run(self, program: Callable[..., Any], args: list[Any], grid: tuple[int, ...]) -> None:
