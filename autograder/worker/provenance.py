@@ -16,6 +16,8 @@ from dataclasses import dataclass
 from typing import Any
 
 import torch
+from torch._library.custom_ops import OPDEFS, CustomOpDef
+from torch._ops import OpOverloadPacket
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
@@ -54,11 +56,17 @@ def poison(tensor: torch.Tensor) -> None:
 
 def look_inside_custom_operators() -> None:
     """Torch runs their bodies where no mode can see them, so call those directly from now on."""
+    dispatch = OpOverloadPacket.__call__
 
     def call(self: Any, *args: Any, **kwargs: Any) -> Any:
         return self._init_fn(*args, **kwargs)
 
-    torch.library.CustomOpDef.__call__ = call  # type: ignore[method-assign]
+    def call_by_name(self: Any, /, *args: Any, **kwargs: Any) -> Any:
+        custom = OPDEFS.get(self._qualified_op_name)
+        return custom(*args, **kwargs) if custom else dispatch(self, *args, **kwargs)
+
+    CustomOpDef.__call__ = call  # type: ignore[method-assign]
+    OpOverloadPacket.__call__ = call_by_name  # type: ignore[method-assign]
 
 
 class Provenance:

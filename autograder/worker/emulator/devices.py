@@ -108,7 +108,9 @@ class Devices(TorchFunctionMode):
         host = bool(given) and all(map(on_host, given))
         if device is not None:
             host = str(device).startswith("cpu")
-            if given and result is given[0] and on_host(result) != host:
+            if given and result is given[0]:
+                if on_host(result) == host:
+                    return result  # if its origin is unknown, it stays so
                 result = result.clone()
         if host:
             place(result, host=True)
@@ -203,6 +205,12 @@ def _set_default_tensor_type(original: Any, kind: Any) -> None:
     torch.set_default_device(CUDA if "cuda" in name else None)
 
 
+def _from_numpy(original: Any, array: Any) -> torch.Tensor:
+    """No mode sees this constructor."""
+    place(tensor := original(array), host=True)
+    return tensor
+
+
 def _is_initialized() -> bool:
     """Told yes, torch itself would go on to call the real driver."""
     return str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0] != "torch"
@@ -233,6 +241,9 @@ def install() -> None:
         setattr(torch.cuda, name, lambda *args, value=value, **kwargs: value)
     replacements: list[tuple[Any, str, Any]] = [
         (torch, "Generator", _Generator),
+        (torch, "from_numpy", functools.partial(_from_numpy, torch.from_numpy)),
+        (torch.cuda, "get_rng_state", lambda device=None: torch.get_rng_state()),
+        (torch.cuda, "set_rng_state", lambda state, device=None: torch.set_rng_state(state)),
         (torch.version, "cuda", torch.version.cuda or "12.8"),
         (torch.cuda, "is_initialized", _is_initialized),
         (torch.cuda, "Event", Event),
