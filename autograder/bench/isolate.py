@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 
 from autograder.bench.results import Failed
 from autograder.errors import GraderError
+from autograder.orphans import end_with_parent
 
 T = TypeVar("T")
 
@@ -65,6 +66,7 @@ def isolated(work: Callable[[Steps], T], progress: Callable[[str], None]) -> T:
 
 def _serve(work: Callable[[Steps], Any], known: dict[str, Any], pipe: Connection) -> None:
     os.setsid()
+    end_with_parent()
     try:
         pipe.send(("result", work(Steps(known, pipe))))
     except Ruined as ruined:

@@ -4,7 +4,6 @@ import contextlib
 import multiprocessing
 import os
 import signal
-import threading
 import time
 import traceback
 from collections import deque
@@ -20,6 +19,7 @@ from autograder.classroom.cards import Card, find_cards
 from autograder.classroom.plan import Stage
 from autograder.classroom.work import Request, Work
 from autograder.errors import GraderError, UsageError
+from autograder.orphans import end_with_parent
 from autograder.text import counted
 
 _TIMERS_PER_CARD = 4  # they take turns at the card, and prepare while they wait
@@ -169,7 +169,7 @@ class _Pool:
 def _serve(pipe: Connection, request: Request, card: Card | None) -> None:
     """Answers None when it is ready and after each submission, or else with what went wrong."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
-    threading.Thread(target=_end_with_parent, daemon=True).start()
+    end_with_parent()
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     if card:
         os.environ["CUDA_VISIBLE_DEVICES"] = card.visible
@@ -191,10 +191,3 @@ def _next_order(pipe: Connection) -> Any:
         return pipe.recv()
     except (EOFError, OSError):
         return None
-
-
-def _end_with_parent() -> None:
-    """An orphan must not go on writing beside the run that resumes its work."""
-    if parent := multiprocessing.parent_process():
-        parent.join()
-        os._exit(1)

@@ -15,6 +15,7 @@ from autograder.audit.trials import Trial, Verdict
 from autograder.cli import options as opt
 from autograder.course import Assignment, Course, load_course
 from autograder.grading import DEFAULT_TIMEOUT, Grader, Options
+from autograder.orphans import end_with_parent
 from autograder.render import words
 
 _MOST_PROCESSES = 14
@@ -41,7 +42,7 @@ def audit(
     processes = min(_MOST_PROCESSES, len(os.sched_getaffinity(0)), len(planned) // 4 + 1)
     verdicts = []
     context = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(processes, context) as pool:
+    with concurrent.futures.ProcessPoolExecutor(processes, context, end_with_parent) as pool:
         for verdict in pool.map(functools.partial(_run, found, options, assignment), planned):
             _show(verdict)
             verdicts.append(verdict)
