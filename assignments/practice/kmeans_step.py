@@ -1,7 +1,7 @@
 """One step of k-means: assign the points, then move the centroids.
 
 Hint: the means need every point's label, so they take a second kernel. A cluster may get no point
-at all.
+at all. Points may lie far from the origin, so subtract before you square.
 
 Run the tests with: make test HW=practice TASK=kmeans_step
 """
