@@ -201,13 +201,15 @@ def test_huge_claims_are_refused_in_little_memory(room, autograder):
 def test_reports_are_counted(room):
     reports = [blank_pdf(2), blank_pdf(3), b"not a PDF"]
     write_export(room.export, [*({**RIGHT, "report.pdf": pdf} for pdf in reports), {"add.py": ""}])
-    room.invent_results()
-    assert [tuple(c for c in row.concerns if ".pdf" in c) for row in room.grade().rows] == [
+    assert [intake.concerns for _, intake, _ in read(room).values()] == [
         (),
         ("report.pdf has 3 pages, and may have 2.",),
         ("report.pdf cannot be read as a PDF.",),
-        ("There is no report.pdf.",),
+        (),
     ]
+    room.invent_results()
+    missing = ["There is no report.pdf." in row.concerns for row in room.grade().rows]
+    assert missing == [False, False, False, True]
 
 
 def test_the_roster_joins_and_lists_the_rest(room, tmp_path):

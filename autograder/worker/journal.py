@@ -66,6 +66,10 @@ class Journal:
         )
 
 
+def package_of(frame: FrameType) -> str:
+    return str(frame.f_globals.get("__name__", "")).partition(".")[0]
+
+
 @contextlib.contextmanager
 def unobserved() -> Iterator[None]:
     """For the worker's own use of torch, which its watchers must not take for the student's."""

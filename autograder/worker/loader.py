@@ -20,6 +20,7 @@ from torch.overrides import TorchFunctionMode
 
 from autograder.wire import tensors_in
 from autograder.worker.imports import FailedImports, one_name_each
+from autograder.worker.journal import package_of
 
 DEMO_SECONDS = 1.0
 DEMO_ELEMENTS = 1 << 22
@@ -132,8 +133,7 @@ class Loader:
 
 def _ends_a_script(error: BaseException) -> bool:
     """A parser that lacks its arguments exits, and so does a test runner."""
-    frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__))
-    packages = {str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames}
+    packages = {package_of(frame) for frame, _ in traceback.walk_tb(error.__traceback__)}
     return isinstance(error, SystemExit) and bool(packages & {"argparse", "optparse", "unittest"})
 
 

@@ -23,7 +23,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from autograder.protocol import POISON, Finding
 from autograder.wire import raw, tensors_in
-from autograder.worker.journal import Journal, unobserved
+from autograder.worker.journal import Journal, package_of, unobserved
 
 _EMPTY = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty"}
 _EMPTY |= {"new_empty_strided"}
@@ -271,10 +271,6 @@ class _Exports(TorchFunctionMode):
         self._handler = handler
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(func, "__name__", "") in _EXPORTS and _caller_package() != "triton":
+        if getattr(func, "__name__", "") in _EXPORTS and package_of(sys._getframe(1)) != "triton":
             self._handler()
         return func(*args, **(kwargs or {}))
-
-
-def _caller_package() -> str:
-    return str(sys._getframe(2).f_globals.get("__name__", "")).partition(".")[0]

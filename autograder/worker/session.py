@@ -15,7 +15,7 @@ from autograder.wire import copy_with_layout, map_tensors, tensors_in
 from autograder.worker import hooks, native
 from autograder.worker.conduct import Conduct
 from autograder.worker.emulator import Emulator
-from autograder.worker.emulator.devices import on_host
+from autograder.worker.emulator.devices import on_host, place
 from autograder.worker.exceptions import body_of, explain
 from autograder.worker.journal import Fault, Journal
 from autograder.worker.loader import Loader
@@ -123,7 +123,7 @@ class Session:
             raise Fault
         self._conduct.begin()
         if self._emulator:
-            self._emulator.adopt(args)
+            place(args, host=False)
         with self._on_device():
             return self._function(*args)
 

@@ -6,6 +6,7 @@ from autograder.testing import Expected, U, assert_form, assert_matches, blank, 
 
 HALF = 2.0**-11  # float16's unit roundoff
 SIGMAS = 7  # a sound generator passes each statistical check all but once in 10^11 times
+SIGMAS_AT_ANY_DISTANCE = SIGMAS + 0.5  # a little more, for trying so many
 
 
 def vector_add(x, y):
@@ -79,8 +80,8 @@ def require_no_pattern(keep, p):
     z = (keep.double() - (1 - p)) / (p * (1 - p)) ** 0.5
     sums = torch.fft.irfft(torch.fft.rfft(z, 2 * n).abs() ** 2)[1 : n // 2]
     scores = sums.abs() / torch.arange(n - 1, n - n // 2, -1) ** 0.5
-    if scores.max() > SIGMAS + 0.5:  # a little more, for trying so many distances
-        distance = 1 + int((scores > SIGMAS + 0.5).byte().argmax())
+    if scores.max() > SIGMAS_AT_ANY_DISTANCE:
+        distance = 1 + int((scores > SIGMAS_AT_ANY_DISTANCE).byte().argmax())
         fail("random", f"The choices repeat: elements {distance} apart are correlated.")
 
 
@@ -89,7 +90,7 @@ def require_unrelated(first, second, p):
     n = len(first)
     a, b = (torch.fft.rfft(keep.double() - (1 - p)) for keep in (first, second))
     scores = torch.fft.irfft(a * b.conj(), n).abs() / (p * (1 - p) * n**0.5)
-    if scores.max() > SIGMAS + 0.5:
+    if scores.max() > SIGMAS_AT_ANY_DISTANCE:
         shift = min(int(scores.argmax()), n - int(scores.argmax()))
         moved = f", moved by {shift}" if shift else ""
         fail("random", f"Another seed makes the same choices{moved}, or related ones.")

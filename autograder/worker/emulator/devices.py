@@ -16,6 +16,7 @@ from torch.overrides import TorchFunctionMode
 
 from autograder.protocol import MULTIPROCESSORS, SHARED_MEMORY
 from autograder.wire import tensors_in
+from autograder.worker.journal import package_of
 
 CUDA = torch.device("cuda", 0)
 A100 = SimpleNamespace(
@@ -213,7 +214,7 @@ def _from_numpy(original: Any, array: Any) -> torch.Tensor:
 
 def _is_initialized() -> bool:
     """Told yes, torch itself would go on to call the real driver."""
-    return str(sys._getframe(1).f_globals.get("__name__")).partition(".")[0] != "torch"
+    return package_of(sys._getframe(1)) != "torch"
 
 
 def install() -> None:

@@ -54,11 +54,6 @@ class Emulator:
         compiler.install()
         hooks.install(observer, compiler.Kernel)
 
-    @staticmethod
-    def adopt(args: Any) -> None:
-        """These tensors are on the GPU."""
-        devices.place(args, host=False)
-
     def _launch(self, source: Any, grid: tuple[int, ...], args: tuple[Any, ...]) -> None:
         grid = tuple(map(operator.index, grid))
         for axis, (size, limit) in enumerate(zip(grid, _LARGEST_GRID, strict=True)):
