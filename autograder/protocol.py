@@ -35,6 +35,7 @@ class Job:
     autotune: bool = True
     copies: bool = True
     debug: bool = False
+    timed: bool = False
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,6 @@ Only matmul_relu is required. Add whatever kernels you need; matmul_kernel.py is
 Run the tests with: make test HW=hw2 TASK=matmul_relu
 """
 
-import math
-
 import torch
 import triton
 import triton.language as tl

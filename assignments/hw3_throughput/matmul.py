@@ -3,8 +3,6 @@
 Run the tests with: make test HW=hw3 TASK=matmul (or matmul_speed, matmul_fp8)
 """
 
-import math
-
 import torch
 import triton
 import triton.language as tl

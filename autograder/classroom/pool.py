@@ -22,9 +22,9 @@ from autograder.errors import GraderError, UsageError
 from autograder.orphans import end_with_parent
 from autograder.text import counted
 
-_TIMERS_PER_CARD = 4  # they take turns at the card, and prepare while they wait
 _MOST_PER_CARD = 16
 _MEMORY_EACH = 3 << 30  # on the host and on the card; half of it does without a GPU
+_MEMORY_EACH_TIMER = 9 << 30  # they take turns at the card, and hold their inputs as they compile
 _TRIES = 2
 
 
@@ -49,7 +49,8 @@ def grade_all(work: Work, keys: Sequence[str], say: Callable[[str], None]) -> di
         raise GraderError("--device cuda was given, but there is no GPU. Try `autograder doctor`.")
     timing = _timing_cards(cards, work.request.card, work.course.settings.gpu)
     seats = _seats(cards, work.request.jobs)
-    timers = [card for card in timing for _ in range(min(seats.count(card), _TIMERS_PER_CARD) or 1)]
+    room = {card: min(seats.count(card), card.memory // _MEMORY_EACH_TIMER) for card in timing}
+    timers = [card for card in timing for _ in range(room[card] or 1)]
     stages: dict[Stage, Sequence[Card | None]] = {
         "correctness": seats,
         "timing": timers or seats,

@@ -92,7 +92,8 @@ class Runner:
         assert isinstance(self.entry, Entry)
         task, debug = self.task, self.debug_root is not None
         file, function = self.entry.file, self.entry.function
-        return Job(device, "", file, function, task.tf32, task.autotune, task.copies, debug)
+        rules = task.tf32, task.autotune, task.copies
+        return Job(device, "", file, function, *rules, debug, timed=bool(task.speed))
 
     def _local_session(self) -> "Session":
         from autograder.worker.session import Session  # only a debugging judge imports Triton

@@ -60,12 +60,14 @@ def _measure(
     args = stopwatch.allocate(inputs)
 
     def verify() -> None:
+        """The worker's last result, against the values that it drew."""
+        stopwatch.refill(args, seed)
         check(case.request("cuda", "result")[1], *args)
 
     def one_round(calls: int = 1) -> tuple[float, float]:
         """The time that the worker reports, and the time that it took to answer."""
+        nonlocal seed
         seed = chance.getrandbits(62)
-        stopwatch.refill(args, seed)
         torch.cuda.synchronize()
         started = time.perf_counter()
         reply, _ = case.request("cuda", "round", seed=seed, calls=calls)
@@ -74,7 +76,6 @@ def _measure(
             raise Failure(Finding("implausible_time", message))
         return reply.microseconds, (time.perf_counter() - started) * 1e6
 
-    stopwatch.refill(args, seed)
     verify()
     least = sum(tensor.nbytes for tensor in tensors_in((args, baseline(*args))))
 

@@ -106,7 +106,7 @@ def _watch_launches(observer: Observer, kernel_class: Any) -> None:
             grid = tuple(map(operator.index, args[:3]))  # NumPy's and torch's integers count
             call = KernelCall(kernel.src.fn, grid, args[3], args[9:])
             with unobserved(), observer.launching(call):
-                launcher(*args)
+                launcher(*grid, *args[3:])
 
         return launch
 

@@ -91,6 +91,9 @@ def _start(job: Job, sandbox: Sandbox, channel: socket.socket, user: int) -> int
         os.environ["TRITON_CACHE_DIR"] = str(scratch / "cache")
         if not on_gpu:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
+        elif not job.timed:
+            # The driver makes contexts one at a time, and one with a single queue twice as fast.
+            os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"
         try:
             restrict(sandbox, readable, devices, user, on_gpu)
         except MeansFailed as error:
@@ -128,6 +131,27 @@ def _machine_oom_kills() -> str:
     with contextlib.suppress(OSError):
         return "".join(re.findall(r"oom_kill (\d+)", Path("/proc/vmstat").read_text()))
     return ""
+
+
+def _descendants(root: psutil.Process) -> list[psutil.Process]:
+    """Parents first. psutil would read every process of the machine, which is slow."""
+    if not Path("/proc/thread-self/children").exists():
+        return root.children(recursive=True)
+    family = [root]
+    for parent in family:
+        for pid in _children(parent.pid):
+            with contextlib.suppress(psutil.Error):
+                family.append(psutil.Process(pid))
+    return family[1:]
+
+
+def _children(pid: int) -> set[int]:
+    found: set[int] = set()
+    with contextlib.suppress(OSError):
+        for thread in Path(f"/proc/{pid}/task").iterdir():
+            with contextlib.suppress(OSError):
+                found.update(map(int, (thread / "children").read_text().split()))
+    return found
 
 
 class _Watch:
@@ -170,7 +194,7 @@ class _Watch:
         return bool(chunk)
 
     def _broken_limit(self) -> str:
-        family = self._me.children(recursive=True)
+        family = _descendants(self._me)
         if len(family) > limits.PROCESSES:
             return "processes"
         memory = stored = 0
@@ -189,7 +213,7 @@ class _Watch:
 
     def _ask_where(self, output: int) -> None:
         """The worker, then its probe if one runs: in turn, or their stack traces would mingle."""
-        for process in self._me.children(recursive=True)[1:3]:
+        for process in _descendants(self._me)[1:3]:
             with contextlib.suppress(psutil.Error):
                 process.send_signal(_WHERE)
             for patience in (1.0, *[0.05] * 200):
@@ -201,7 +225,7 @@ class _Watch:
         """Orphans become the keeper's children, so having no child left means that none is."""
         with contextlib.suppress(ChildProcessError):
             while True:
-                for process in self._me.children(recursive=True):
+                for process in _descendants(self._me):
                     with contextlib.suppress(psutil.Error):
                         process.kill()
                 time.sleep(0.002)

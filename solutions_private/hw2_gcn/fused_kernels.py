@@ -4,8 +4,6 @@ Only matmul_relu is required. Add whatever kernels you need; matmul_kernel.py is
 Run the tests with: make test HW=hw2 TASK=matmul_relu
 """
 
-import math
-
 import torch
 import triton
 import triton.language as tl
@@ -45,35 +43,39 @@ def _matmul_relu_kernel(
 
 
 @triton.jit
-def _hopper_kernel(a, b, out, M, N, K, BLOCK_N: tl.constexpr):
-    """For float16 on an H100: a program for each multiprocessor, fed by the copy engine.
+def _hopper_tile(a, b, out, row, col, K):
+    """One tile, moved by the copy engine. That clips at the edges, so there are no masks."""
+    HALF_N: tl.constexpr = out.block_shape[1]
+    acc = tl.zeros((128, 2 * HALF_N), dtype=tl.float32)
+    for step in tl.range(tl.cdiv(K, 64), num_stages=4 if HALF_N == 128 else 8):
+        acc = tl.dot(a.load([row, step * 64]), b.load([step * 64, col]), acc)
+    # Storing half a tile at a time leaves shared memory for one more stage of loads.
+    halves = tl.maximum(acc, 0.0).to(tl.float16).reshape(128, 2, HALF_N)
+    left, right = halves.permute(0, 2, 1).split()
+    out.store([row, col], left)
+    out.store([row, col + HALF_N], right)
 
-    The engine clips at the edges, so there are no masks. Flattening the two loops lets the next
-    tile's loads start while this one is stored.
-    """
-    n_tiles = tl.cdiv(M, 128) * tl.cdiv(N, BLOCK_N)
-    for tile in tl.range(tl.program_id(0), n_tiles, tl.num_programs(0), flatten=True):
-        pid_m, pid_n = tile_position(tile, M, N, 128, BLOCK_N)
-        row, col = pid_m * 128, pid_n * BLOCK_N
-        acc = tl.zeros((128, BLOCK_N), dtype=tl.float32)
-        for step in range(tl.cdiv(K, 64)):
-            acc = tl.dot(a.load([row, step * 64]), b.load([step * 64, col]), acc)
-        # Storing half a tile at a time leaves shared memory for one more stage of loads.
-        halves = tl.maximum(acc, 0.0).to(tl.float16).reshape(128, 2, BLOCK_N // 2)
-        left, right = halves.permute(0, 2, 1).split()
-        out.store([row, col], left)
-        out.store([row, col + BLOCK_N // 2], right)
+
+@triton.jit
+def _hopper_kernel(a, b, out, narrow_b, narrow_out, M, N, K):
+    """For float16 on an H100: a program for each multiprocessor takes tiles of 128 × 256."""
+    pid, programs = tl.program_id(0), tl.num_programs(0)
+    tiles = tl.cdiv(M, 128) * tl.cdiv(N, 256)
+    # A last round that would leave half of the card idle is shared out in quarters of tiles.
+    whole = tiles - tiles % programs if tiles % programs <= programs // 2 else tiles
+    # Flattening lets the next tile's loads start while this one is stored.
+    for tile in tl.range(pid, whole, programs, flatten=True):
+        pid_m, pid_n = tile_position(tile, M, N, 128, 256)
+        _hopper_tile(a, b, out, pid_m * 128, pid_n * 256, K)
+    for quarter in range(4 * whole + pid, 4 * tiles, programs):
+        pid_m, pid_n = tile_position(quarter // 4, M, N, 128, 256)
+        _hopper_tile(a, narrow_b, narrow_out, pid_m * 128, pid_n * 256 + quarter % 4 * 64, K)
 
 
 def _hopper_launch(a: torch.Tensor, b: torch.Tensor, out: torch.Tensor, programs: int) -> None:
-    # Wide tiles are faster, unless their last round would leave much of the card idle.
-    rounds = out.numel() / (128 * 256 * programs)
-    block_n, warps, stages = (256, 8, 4) if rounds > 0.85 * math.ceil(rounds) else (128, 4, 5)
-    tiles = ((a, [128, 64]), (b, [64, block_n]), (out, [128, block_n // 2]))
-    _hopper_kernel[(programs,)](
-        *(TensorDescriptor.from_tensor(*pair) for pair in tiles), *out.shape, len(b),
-        BLOCK_N=block_n, num_warps=warps, num_stages=stages,
-    )  # fmt: skip
+    blocks = [(a, [128, 64]), (b, [64, 256]), (out, [128, 128]), (b, [64, 64]), (out, [128, 32])]
+    descriptors = [TensorDescriptor.from_tensor(*pair) for pair in blocks]
+    _hopper_kernel[(programs,)](*descriptors, *out.shape, len(b), num_warps=8, num_stages=4)
 
 
 # END SOLUTION

@@ -3,8 +3,6 @@
 Run the tests with: make test HW=hw3 TASK=matmul (or matmul_speed, matmul_fp8)
 """
 
-import math
-
 import torch
 import triton
 import triton.language as tl
@@ -46,28 +44,36 @@ def _grouped(tile, M, N, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr):
 
 
 @triton.jit
-def _hopper_kernel(a, b, out, M, N, K, B_BY_COLUMNS: tl.constexpr):
-    """A program for each multiprocessor, fed by the copy engine through tensor descriptors.
-
-    The engine clips at the edges, so there are no masks. Flattening the two loops lets the next
-    tile's loads start while this one is stored.
-    """
-    BLOCK_M: tl.constexpr = a.block_shape[0]
+def _hopper_tile(a, b, out, row, col, K, B_BY_COLUMNS: tl.constexpr):
+    """One tile, moved by the copy engine. That clips at the edges, so there are no masks."""
     BLOCK_K: tl.constexpr = a.block_shape[1]
     HALF_N: tl.constexpr = out.block_shape[1]
-    n_tiles = tl.cdiv(M, BLOCK_M) * tl.cdiv(N, 2 * HALF_N)
-    for tile in tl.range(tl.program_id(0), n_tiles, tl.num_programs(0), flatten=True):
-        pid_m, pid_n = _grouped(tile, M, N, BLOCK_M, 2 * HALF_N)
-        row, col = pid_m * BLOCK_M, pid_n * 2 * HALF_N
-        acc = tl.zeros((BLOCK_M, 2 * HALF_N), dtype=tl.float32)
-        for step in range(tl.cdiv(K, BLOCK_K)):
-            k = step * BLOCK_K
-            b_tile = b.load([col, k]).T if B_BY_COLUMNS else b.load([k, col])
-            acc = tl.dot(a.load([row, k]), b_tile, acc)
-        # Storing half a tile at a time leaves shared memory for one more stage of loads.
-        left, right = acc.to(tl.float16).reshape(BLOCK_M, 2, HALF_N).permute(0, 2, 1).split()
-        out.store([row, col], left)
-        out.store([row, col + HALF_N], right)
+    acc = tl.zeros((128, 2 * HALF_N), dtype=tl.float32)
+    for step in tl.range(tl.cdiv(K, BLOCK_K), num_stages=4 if HALF_N == 128 else 8):
+        k = step * BLOCK_K
+        b_tile = b.load([col, k]).T if B_BY_COLUMNS else b.load([k, col])
+        acc = tl.dot(a.load([row, k]), b_tile, acc)
+    # Storing half a tile at a time leaves shared memory for one more stage of loads.
+    left, right = acc.to(tl.float16).reshape(128, 2, HALF_N).permute(0, 2, 1).split()
+    out.store([row, col], left)
+    out.store([row, col + HALF_N], right)
+
+
+@triton.jit
+def _hopper_kernel(a, b, out, narrow_b, narrow_out, M, N, K, B_BY_COLUMNS: tl.constexpr):
+    """A program for each multiprocessor, which takes tiles of 128 × 256 in rounds."""
+    pid, programs = tl.program_id(0), tl.num_programs(0)
+    tiles = tl.cdiv(M, 128) * tl.cdiv(N, 256)
+    # A last round that would leave half of the card idle is shared out in quarters of tiles.
+    whole = tiles - tiles % programs if tiles % programs <= programs // 2 else tiles
+    # Flattening lets the next tile's loads start while this one is stored.
+    for tile in tl.range(pid, whole, programs, flatten=True):
+        pid_m, pid_n = _grouped(tile, M, N, 128, 256)
+        _hopper_tile(a, b, out, pid_m * 128, pid_n * 256, K, B_BY_COLUMNS)
+    for quarter in range(4 * whole + pid, 4 * tiles, programs):
+        pid_m, pid_n = _grouped(quarter // 4, M, N, 128, 256)
+        col = pid_n * 256 + quarter % 4 * 64
+        _hopper_tile(a, narrow_b, narrow_out, pid_m * 128, col, K, B_BY_COLUMNS)
 
 
 def _describable(x: torch.Tensor) -> bool:
@@ -82,16 +88,14 @@ def _hopper_matmul(a: torch.Tensor, b: torch.Tensor, out: torch.Tensor) -> bool:
     stored_b = b.T if by_columns else b
     if card.major != 9 or not all(map(_describable, (a, stored_b, out))):
         return False
-    # Wide tiles are faster, unless their last round would leave much of the card idle.
-    rounds = out.numel() / (128 * 256 * card.multi_processor_count)
-    block_n, warps, stages = (256, 8, 4) if rounds > 0.85 * math.ceil(rounds) else (128, 4, 5)
     block_k = 128 // a.element_size()
-    b_block = [block_n, block_k] if by_columns else [block_k, block_n]
+    blocks = [(a, [128, block_k])]
+    for width in (256, 64):
+        b_block = [width, block_k] if by_columns else [block_k, width]
+        blocks += [(stored_b, b_block), (out, [128, width // 2])]
     _hopper_kernel[(card.multi_processor_count,)](
-        TensorDescriptor.from_tensor(a, [128, block_k]),
-        TensorDescriptor.from_tensor(stored_b, b_block),
-        TensorDescriptor.from_tensor(out, [128, block_n // 2]),
-        *out.shape, a.shape[1], B_BY_COLUMNS=by_columns, num_warps=warps, num_stages=stages,
+        *(TensorDescriptor.from_tensor(*pair) for pair in blocks), *out.shape, a.shape[1],
+        B_BY_COLUMNS=by_columns, num_warps=8, num_stages=4,
     )  # fmt: skip
     return True
 

@@ -21,9 +21,8 @@ def _attention_kernel(
     A stride is a tuple of four. You may change the arguments.
     """
     # BEGIN SOLUTION attention
-    # Late queries have the most causal work, so they go first and the light ones fill the gaps.
-    first = (tl.num_programs(0) - 1 - tl.program_id(0)) * BLOCK_M
-    head = (tl.program_id(1) // heads, tl.program_id(1) % heads)
+    index, first = _schedule(N, BLOCK_M)
+    head = (index // heads, index % heads)
     rows = first + tl.arange(0, BLOCK_M)
     keys = tl.arange(0, BLOCK_N)
     q = _load(q_ptr, q_stride, head, first, N, BLOCK_M, D)
@@ -32,7 +31,7 @@ def _attention_kernel(
     total = tl.zeros((BLOCK_M,), dtype=tl.float32)
     acc = tl.zeros((BLOCK_M, D), dtype=tl.float32)
     # Every query sees all the keys before `whole`, so the main loop masks no score.
-    whole = first if CAUSAL else N // BLOCK_N * BLOCK_N
+    whole = (first if CAUSAL else N) // BLOCK_N * BLOCK_N
     end = tl.minimum(first + BLOCK_M, N) if CAUSAL else N
     for start in range(0, whole, BLOCK_N):
         k = _load(k_ptr, k_stride, head, start, N, BLOCK_N, D)
@@ -45,13 +44,26 @@ def _attention_kernel(
         scores = tl.where(visible, tl.dot(q, k.T), float("-inf"))
         row_max, total, acc = _absorb(scores, v, scale, row_max, total, acc)
 
-    out_ptr += tl.program_id(1).to(tl.int64) * N * D
+    out_ptr += index.to(tl.int64) * N * D
     out_ptrs = out_ptr + rows[:, None] * D + tl.arange(0, D)[None, :]
-    tl.store(out_ptrs, acc / total[:, None], mask=rows[:, None] < N)
+    tl.store(out_ptrs, acc * (1 / total)[:, None], mask=rows[:, None] < N)
     # END SOLUTION
 
 
 # BEGIN SOLUTION attention
+@triton.jit
+def _schedule(N, BLOCK_M: tl.constexpr):
+    """This program's head, counting through the batch, and its first query.
+
+    Late queries have the most causal work, so they go first and the light ones fill the gaps.
+    That holds within groups of eight heads, whose keys and values stay in L2.
+    """
+    blocks = tl.cdiv(N, BLOCK_M)
+    group, place = tl.program_id(0) // (8 * blocks), tl.program_id(0) % (8 * blocks)
+    size = tl.minimum(8, tl.num_programs(0) // blocks - 8 * group)
+    return 8 * group + place % size, (blocks - 1 - place // size) * BLOCK_M
+
+
 @triton.jit
 def _load(source, stride, head, first, N, ROWS: tl.constexpr, D: tl.constexpr):
     """ROWS rows of one head, with zeros past N, through a tensor descriptor or a pointer."""
@@ -76,25 +88,25 @@ def _absorb(scores, v, scale, row_max, total, acc):
     return new_max, total, acc
 
 
-def _source(x: torch.Tensor, rows: int) -> torch.Tensor | TensorDescriptor:
-    """An H100's copy engine frees the threads from addresses, if rows start at 16-byte steps."""
+def _describable(x: torch.Tensor) -> bool:
+    """The copy engine needs contiguous rows that start at multiples of 16 bytes."""
     *outer, inner = x.stride()
-    aligned = x.data_ptr() % 16 == 0 and all(stride and stride % 8 == 0 for stride in outer)
-    if torch.cuda.get_device_capability(x.device)[0] == 9 and aligned and inner == 1:
-        return TensorDescriptor.from_tensor(x, [1, 1, rows, x.shape[3]])
-    return x
+    return inner == 1 and x.data_ptr() % 16 == 0 and all(step and step % 8 == 0 for step in outer)
 
 
 def _launch(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> torch.Tensor:
     batch, heads, N, D = q.shape
     out = q.new_empty(q.shape)
     scale = math.log2(math.e) / math.sqrt(D)  # the hardware's exponential has base 2
-    # Small tiles let several programs share a multiprocessor, so that one's exponentials overlap
-    # another's products.
-    block_m, block_n, warps, stages = 64, 64, 4, 3
-    _attention_kernel[(triton.cdiv(N, block_m), batch * heads)](
-        _source(q, block_m), _source(k, block_n), _source(v, block_n), out,
-        q.stride(), k.stride(), v.stride(), heads, N, scale,
+    sources, (block_m, block_n, warps, stages) = [q, k, v], (64, 64, 4, 3)
+    if torch.cuda.get_device_capability(q.device)[0] == 9 and all(map(_describable, sources)):
+        # An H100's copy engine frees the threads from addresses. With d = 64 the exponentials are
+        # the limit, so small programs share a multiprocessor and overlap them with products.
+        block_m, block_n, warps, stages = (64, 128, 4, 2) if D == 64 else (128, 128, 8, 3)
+        blocks = [(q, [1, 1, block_m, D]), (k, [1, 1, block_n, D]), (v, [1, 1, block_n, D])]
+        sources = [TensorDescriptor.from_tensor(*pair) for pair in blocks]
+    _attention_kernel[(batch * heads * triton.cdiv(N, block_m),)](
+        *sources, out, q.stride(), k.stride(), v.stride(), heads, N, scale,
         D=D, BLOCK_M=block_m, BLOCK_N=block_n, CAUSAL=causal, num_warps=warps, num_stages=stages,
     )  # fmt: skip
     return out

@@ -32,8 +32,9 @@ def perplexity_kernel(logits_ptr, targets_ptr, sums_ptr, c, BLOCK_SIZE: tl.const
             row_max = new_max
         # No probability is ever formed, so none can underflow to 0 before the log.
         loss = row_max - tl.load(row_ptr + target) + tl.log(total)
-        tl.atomic_add(sums_ptr, loss, sem="relaxed")
-        tl.atomic_add(sums_ptr + 1, 1.0, sem="relaxed")
+        # Atomics on one cache line queue up, but a single one can carry both numbers.
+        pair = tl.arange(0, 2)
+        tl.atomic_add(sums_ptr + pair, tl.where(pair == 0, loss, 1.0), sem="relaxed")
     # END SOLUTION
 
 

@@ -42,7 +42,7 @@ def test_matmul_relu_ragged(student, dtype):
 
 
 @task("matmul_relu")
-@cases("m, n, k", [(64, 64, 64), on_gpu(2048, 2048, 2048), on_gpu(4100, 272, 128)])
+@cases("m, n, k", [(64, 64, 64), on_gpu(2064, 2320, 1040), on_gpu(4100, 272, 128)])
 def test_matmul_relu_large(student, m, n, k):
     """Large products compile for an A100, and fit its shared memory"""
     for dtype in (float32, float16):

@@ -24,10 +24,13 @@ def test_every_layout(student, rows, cols):
         reference.check_copy(student, x, stride)
 
 
+SHAPES = [(3, 2, 2, 64), (1, 1, 127, 128), (1, 1, 257, 64), (3, 7, 65, 64)]
+
+
 @both(weight=2)
-@cases("shape", [(3, 2, 2, 64), (1, 1, 127, 128), (1, 1, 257, 64), on_gpu((1, 2, 2049, 64))])
+@cases("shape", [*SHAPES, on_gpu((1, 2, 2049, 64))])
 def test_lengths(student, name, shape):
-    """Lengths on each side of a tile's edge"""
+    """Lengths on each side of a tile's edge, and few or many heads"""
     attend(student, name, *inputs(*shape))
 
 

@@ -3,7 +3,6 @@
 import dataclasses
 import itertools
 import math
-import operator
 import warnings
 from collections.abc import Callable
 from typing import Any
@@ -55,7 +54,6 @@ class Emulator:
         hooks.install(observer, compiler.Kernel)
 
     def _launch(self, source: Any, grid: tuple[int, ...], args: tuple[Any, ...]) -> None:
-        grid = tuple(map(operator.index, grid))
         for axis, (size, limit) in enumerate(zip(grid, _LARGEST_GRID, strict=True)):
             if size > limit:
                 message = f"Axis {axis} of the grid has {size:,} programs; CUDA allows {limit:,}."
