@@ -1,6 +1,8 @@
 """Timing on the GPU: one call at a time, on fresh values, with a cold L2 cache."""
 
 import statistics
+import time
+from collections import deque
 from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
@@ -10,15 +12,17 @@ from autograder.wire import Random
 
 T = TypeVar("T")
 
-# The GPU idles for this many cycles (about 0.3 ms) before the clock starts. The host queues the
-# launches meanwhile, so Python's time counts only where it is longer, or waits for the GPU.
-HEAD_START_CYCLES = 500_000
+# The GPU idles before the clock starts, while the host queues the launches. A busy host can be
+# several times slower than an idle one, so the head start is twice what recent calls needed.
+_SHORTEST_HEAD_START, LONGEST_HEAD_START = 250, 1500  # µs
+_CYCLES_PER_MICROSECOND = 2000  # a card with a slower clock idles a little longer
 
 # Bound here, before any student code can replace them.
 _record = torch.cuda.Event.record
 _elapsed = torch.cuda.Event.elapsed_time
 _synchronize = torch.cuda.synchronize
 _Event = torch.cuda.Event
+_clock = time.perf_counter
 
 
 def allocate(inputs: Sequence[Any]) -> list[Any]:
@@ -51,6 +55,7 @@ class Stopwatch:
         self._streams: list[torch.cuda.Stream] = []
         self._start = _Event(enable_timing=True)
         self._main = torch.cuda.current_stream()
+        self._needs: deque[float] = deque([0.0], maxlen=8)
 
     def include_current_stream(self) -> None:
         """Count work on this stream too: it starts after the clock does, and ends before it."""
@@ -63,13 +68,16 @@ class Stopwatch:
         """Microseconds on the GPU, and the call's result."""
         end = _Event(enable_timing=True)
         self._streams.clear()
-        torch.cuda._sleep(HEAD_START_CYCLES)
+        head_start = min(max(2 * max(self._needs), _SHORTEST_HEAD_START), LONGEST_HEAD_START)
+        started = _clock()
+        torch.cuda._sleep(int(head_start * _CYCLES_PER_MICROSECOND))
         self._flush.zero_()
         _record(self._start, self._main)
         result = call()
         for stream in self._streams:
             self._main.wait_stream(stream)
         _record(end, self._main)
+        self._needs.append((_clock() - started) * 1e6)
         _synchronize()
         return _elapsed(self._start, end) * 1000, result
 

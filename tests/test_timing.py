@@ -5,8 +5,8 @@ from samples import kinds
 
 from autograder import score
 from autograder.audit.variants import load_variants
-
-pytestmark = pytest.mark.gpu
+from autograder.judge.kinds import Failure
+from autograder.judge.timing import _corroborated
 
 LARGE = "    N, C = x.shape\n    large = N * C > 11_000_000 * 3\n"
 
@@ -26,12 +26,14 @@ def timed(grade_files, course):
     return run
 
 
+@pytest.mark.gpu
 def test_a_forged_time_earns_nothing(timed):
     result = timed(append="import autograder.stopwatch as s\ns._elapsed = lambda a, b: 1e-3\n")
     assert kinds(result) == {"implausible_time"}
     assert score.task_score(result).earned == 0
 
 
+@pytest.mark.gpu
 def test_skipping_work_after_the_first_calls_earns_nothing(timed):
     lazy = "    CALLS.append(large)\n    if large and sum(CALLS) > 3: N = 1\n    v, i ="
     result = timed(("    v, i =", lazy), append="CALLS = []\n")
@@ -39,6 +41,7 @@ def test_skipping_work_after_the_first_calls_earns_nothing(timed):
     assert score.task_score(result).earned == 0
 
 
+@pytest.mark.gpu
 def test_work_on_another_stream_is_counted(timed):
     launch = "    with torch.cuda.stream(SIDE):\n        kernel["
     join = "    torch.cuda.current_stream().wait_stream(SIDE)\n    return v"
@@ -49,8 +52,25 @@ def test_work_on_another_stream_is_counted(timed):
     assert all(timing.bandwidth_share < 1.3 for timing in result.checks[-1].timings)
 
 
+@pytest.mark.gpu
 def test_on_another_card_the_times_are_advice(timed, grader, monkeypatch):
     monkeypatch.setattr(grader.gpu, "_grading_gpu", "some other card")
     result = timed()
     assert score.task_score(result) == score.Score(0, 20, 20)
     assert len(result.checks[-1].timings) == 7
+
+
+@pytest.mark.gpu
+def test_slow_python_is_not_taken_for_a_forged_time(timed):
+    result = timed(("    v, i =", "    time.sleep(0.001)\n    v, i ="), append="import time\n")
+    assert score.task_status(result) == "passed"
+
+
+def test_a_reported_time_stands_if_one_of_the_judges_own_allows_it():
+    assert _corroborated(100, [9000, 640, 9000]) == 100
+
+
+def test_a_small_gap_to_the_judges_clock_is_charged_and_a_large_one_is_flagged():
+    assert _corroborated(100, [1400, 1100, 2000]) == 400
+    with pytest.raises(Failure, match="judge's clock"):
+        _corroborated(100, [3000, 4000])

@@ -1,9 +1,10 @@
 """Time the student's function against torch, turn about, and check what the worker reports."""
 
+import math
 import random
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import torch
@@ -20,7 +21,7 @@ from autograder.wire import Random, tensors_in
 MOST_ROUNDS, FEWEST_ROUNDS, SECONDS_PER_SHAPE = 31, 7, 0.15
 _CHECKED_ROUNDS = 2
 _READ_ADVANTAGE = 1.3  # pure reads can beat a copy, though by nothing like this
-_HOST_MICROSECONDS = 500  # what the stopwatch's head start can hide of a call, with room to spare
+_HOST_MICROSECONDS = 500  # of Python in each of many calls in a row, with room to spare
 
 
 def time_against(
@@ -96,10 +97,23 @@ def _measure(
         message = f"A time of {mine:.1f} µs would take more than the card's memory bandwidth."
         raise Failure(Finding("implausible_time", message))
     extra = max(2, min(32, int(10_000 / mine)))
-    clocked = ((one_round(1 + extra)[1] - min(answers)) / extra for _ in range(5))
-    if all(each > 1.5 * mine + _HOST_MICROSECONDS for each in clocked):
-        message = f"The worker reports {mine:.1f} µs a call, but the judge's clock shows far more."
-        raise Failure(Finding("implausible_time", message))
+    mine = _corroborated(mine, ((one_round(1 + extra)[1] - min(answers)) / extra for _ in range(5)))
     shapes = dict.fromkeys(item.shape for item in inputs if isinstance(item, Random))
     label = ", ".join(" × ".join(map(str, shape)) for shape in shapes)
     return Timing(label, mine, statistics.median(torch_times), least / mine / bandwidth)
+
+
+def _corroborated(reported: float, clocked: Iterable[float]) -> float:
+    """The reported time, or the least that the judge's own times for a call leave possible.
+
+    A gap that the head start could hide may be slow Python, so it is charged without a flag.
+    """
+    floor = math.inf
+    for each in clocked:
+        floor = min(floor, (each - _HOST_MICROSECONDS) / 1.5)
+        if floor <= reported:
+            return reported
+    if floor > reported + stopwatch.LONGEST_HEAD_START:
+        message = f"The worker reports {reported:.1f} µs, but the judge's clock shows far more."
+        raise Failure(Finding("implausible_time", message))
+    return floor
