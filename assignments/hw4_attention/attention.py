@@ -13,12 +13,14 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 @triton.jit
 def _attention_kernel(
-    q_ptr, k_ptr, v_ptr, out_ptr, q_stride, k_stride, v_stride, heads, N, scale,
-    D: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, CAUSAL: tl.constexpr,
+    q_ptr, k_ptr, v_ptr, out_ptr, q_stride, k_stride, v_stride, batch, heads, N, scale,
+    D: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr,
+    CAUSAL: tl.constexpr, RAGGED: tl.constexpr,
 ):  # fmt: skip
-    """Each program takes BLOCK_M queries of one head past the keys, BLOCK_N at a time.
+    """Take BLOCK_M queries of one head at a time past the keys, BLOCK_N at a time.
 
-    A stride is a tuple of four. You may change the arguments.
+    A stride is a tuple of four. RAGGED says that N ends inside a tile of keys. You may change the
+    arguments.
     """
     raise NotImplementedError("attention")
 

@@ -13,55 +13,59 @@ from triton.tools.tensor_descriptor import TensorDescriptor
 
 @triton.jit
 def _attention_kernel(
-    q_ptr, k_ptr, v_ptr, out_ptr, q_stride, k_stride, v_stride, heads, N, scale,
-    D: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr, CAUSAL: tl.constexpr,
+    q_ptr, k_ptr, v_ptr, out_ptr, q_stride, k_stride, v_stride, batch, heads, N, scale,
+    D: tl.constexpr, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr,
+    CAUSAL: tl.constexpr, RAGGED: tl.constexpr,
 ):  # fmt: skip
-    """Each program takes BLOCK_M queries of one head past the keys, BLOCK_N at a time.
+    """Take BLOCK_M queries of one head at a time past the keys, BLOCK_N at a time.
 
-    A stride is a tuple of four. You may change the arguments.
+    A stride is a tuple of four. RAGGED says that N ends inside a tile of keys. You may change the
+    arguments.
     """
     # BEGIN SOLUTION attention
-    index, first = _schedule(N, BLOCK_M)
-    head = (index // heads, index % heads)
-    rows = first + tl.arange(0, BLOCK_M)
-    keys = tl.arange(0, BLOCK_N)
-    q = _load(q_ptr, q_stride, head, first, N, BLOCK_M, D)
+    blocks = tl.cdiv(N, BLOCK_M)
+    for job in range(tl.program_id(0), batch * heads * blocks, tl.num_programs(0)):
+        index, block = _schedule(job, batch * heads, blocks, CAUSAL)
+        head, first = (index // heads, index % heads), block * BLOCK_M
+        rows = first + tl.arange(0, BLOCK_M)
+        q = _load(q_ptr, q_stride, head, first, N, BLOCK_M, D)
 
-    row_max = tl.full((BLOCK_M,), float("-inf"), dtype=tl.float32)
-    total = tl.zeros((BLOCK_M,), dtype=tl.float32)
-    acc = tl.zeros((BLOCK_M, D), dtype=tl.float32)
-    # Every query sees all the keys before `whole`, so the main loop masks no score.
-    whole = (first if CAUSAL else N) // BLOCK_N * BLOCK_N
-    end = tl.minimum(first + BLOCK_M, N) if CAUSAL else N
-    for start in range(0, whole, BLOCK_N):
-        k = _load(k_ptr, k_stride, head, start, N, BLOCK_N, D)
-        v = _load(v_ptr, v_stride, head, start, N, BLOCK_N, D)
-        row_max, total, acc = _absorb(tl.dot(q, k.T), v, scale, row_max, total, acc)
-    for start in tl.range(whole, end, BLOCK_N, num_stages=1):
-        k = _load(k_ptr, k_stride, head, start, N, BLOCK_N, D)
-        v = _load(v_ptr, v_stride, head, start, N, BLOCK_N, D)
-        visible = start + keys[None, :] <= (rows[:, None] if CAUSAL else N - 1)
-        scores = tl.where(visible, tl.dot(q, k.T), float("-inf"))
-        row_max, total, acc = _absorb(scores, v, scale, row_max, total, acc)
+        row_max = tl.full((BLOCK_M,), float("-inf"), dtype=tl.float32)
+        total = tl.zeros((BLOCK_M,), dtype=tl.float32)
+        acc = tl.zeros((BLOCK_M, D), dtype=tl.float32)
+        # Every query sees all the keys before `whole`, so the main loop masks no score.
+        whole = (first if CAUSAL else N) // BLOCK_N * BLOCK_N
+        for start in range(0, whole, BLOCK_N):
+            k = _load(k_ptr, k_stride, head, start, N, BLOCK_N, D)
+            v = _load(v_ptr, v_stride, head, start, N, BLOCK_N, D)
+            row_max, total, acc = _absorb(tl.dot(q, k.T), v, scale, row_max, total, acc)
+        # One masked tile is left, as BLOCK_M <= BLOCK_N. `whole < N` is always true here, but
+        # with no branch at run time, an H100's assembler stops overlapping the products above.
+        if (CAUSAL or RAGGED) and whole < N:
+            k = _load(k_ptr, k_stride, head, whole, N, BLOCK_N, D)
+            v = _load(v_ptr, v_stride, head, whole, N, BLOCK_N, D)
+            visible = whole + tl.arange(0, BLOCK_N)[None, :] <= (rows[:, None] if CAUSAL else N - 1)
+            scores = tl.where(visible, tl.dot(q, k.T), float("-inf"))
+            row_max, total, acc = _absorb(scores, v, scale, row_max, total, acc)
 
-    out_ptr += index.to(tl.int64) * N * D
-    out_ptrs = out_ptr + rows[:, None] * D + tl.arange(0, D)[None, :]
-    tl.store(out_ptrs, acc * (1 / total)[:, None], mask=rows[:, None] < N)
+        cells = index.to(tl.int64) * N * D + rows[:, None] * D + tl.arange(0, D)[None, :]
+        tl.store(out_ptr + cells, acc * (1 / total)[:, None], mask=rows[:, None] < N)
     # END SOLUTION
 
 
 # BEGIN SOLUTION attention
 @triton.jit
-def _schedule(N, BLOCK_M: tl.constexpr):
-    """This program's head, counting through the batch, and its first query.
-
-    Late queries have the most causal work, so they go first and the light ones fill the gaps.
-    That holds within groups of eight heads, whose keys and values stay in L2.
-    """
-    blocks = tl.cdiv(N, BLOCK_M)
-    group, place = tl.program_id(0) // (8 * blocks), tl.program_id(0) % (8 * blocks)
-    size = tl.minimum(8, tl.num_programs(0) // blocks - 8 * group)
-    return 8 * group + place % size, (blocks - 1 - place // size) * BLOCK_M
+def _schedule(job, all_heads, blocks, CAUSAL: tl.constexpr):
+    """A job's head, counting through the batch, and its block of queries, from the last."""
+    if CAUSAL:
+        # Late queries have the most work, so they go first and the light ones fill the gaps.
+        # That holds within groups of eight heads, whose keys and values stay in L2.
+        group, place = job // (8 * blocks), job % (8 * blocks)
+        size = tl.minimum(8, all_heads - 8 * group)
+        index, turn = 8 * group + place % size, place // size
+    else:
+        index, turn = job // blocks, job % blocks
+    return index, blocks - 1 - turn
 
 
 @triton.jit
@@ -98,16 +102,21 @@ def _launch(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> 
     batch, heads, N, D = q.shape
     out = q.new_empty(q.shape)
     scale = math.log2(math.e) / math.sqrt(D)  # the hardware's exponential has base 2
+    card = torch.cuda.get_device_properties(q.device)
     sources, (block_m, block_n, warps, stages) = [q, k, v], (64, 64, 4, 3)
-    if torch.cuda.get_device_capability(q.device)[0] == 9 and all(map(_describable, sources)):
+    if card.major == 9 and all(map(_describable, sources)):
         # An H100's copy engine frees the threads from addresses. With d = 64 the exponentials are
         # the limit, so small programs share a multiprocessor and overlap them with products.
         block_m, block_n, warps, stages = (64, 128, 4, 2) if D == 64 else (128, 128, 8, 3)
         blocks = [(q, [1, 1, block_m, D]), (k, [1, 1, block_n, D]), (v, [1, 1, block_n, D])]
         sources = [TensorDescriptor.from_tensor(*pair) for pair in blocks]
-    _attention_kernel[(batch * heads * triton.cdiv(N, block_m),)](
-        *sources, out, q.stride(), k.stride(), v.stride(), heads, N, scale,
-        D=D, BLOCK_M=block_m, BLOCK_N=block_n, CAUSAL=causal, num_warps=warps, num_stages=stages,
+    programs = batch * heads * triton.cdiv(N, block_m)
+    if block_m == 128 and not causal:  # equal jobs, each of which fills a multiprocessor
+        programs = min(programs, card.multi_processor_count)
+    _attention_kernel[(programs,)](
+        *sources, out, q.stride(), k.stride(), v.stride(), batch, heads, N, scale,
+        D=D, BLOCK_M=block_m, BLOCK_N=block_n, CAUSAL=causal, RAGGED=N % block_n != 0,
+        num_warps=warps, num_stages=stages,
     )  # fmt: skip
     return out
 
