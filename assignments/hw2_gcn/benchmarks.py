@@ -23,7 +23,7 @@ POOLED = [
 SMALLER = [(1024, 256), (4096, 4096), (16384, 4096), (32768, 8192)]
 # With a short K, storing the result costs as much as computing it: that is where fusion pays.
 THIN = [(32768, 256, 256), (32768, 1024, 128)]
-SQUARES = [(n, n, n) for n in powers(9, 13)]
+SQUARES = [(n, n, n) for n in (512, 1024, 2048, 3072, 4096, 6144, 8192)]
 
 
 def matrix(rows, cols):
@@ -89,7 +89,7 @@ BENCHMARKS = [
         )
         for variant, dtype, sizes in [
             ("float16", torch.float16, THIN + SQUARES),
-            ("float32", torch.float32, THIN + SQUARES[:-1]),
+            ("float32", torch.float32, THIN + SQUARES[:-2]),
         ]
     ),
     Benchmark(
