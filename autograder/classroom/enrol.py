@@ -21,10 +21,7 @@ def enrol(
     earlier = store.load(ClassList)
     people = tuple(read_roster(roster)) if roster else earlier.roster
     root, export = _opened(store, source)
-    try:
-        found, notes = find_handins(root, assignment, course.settings.handin, store.out)
-    except UsageError as error:
-        raise UsageError(str(error).replace(str(root), str(source))) from None
+    found, notes = find_handins(root, assignment, course.settings.handin, store.out, source)
     found, strays = _with_skipped(found, root, export)
     keys, handins = dict(earlier.keys), {}
     taken = {plain_id(key) for key in keys.values()}

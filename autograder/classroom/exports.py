@@ -41,9 +41,12 @@ class Handin:
 
 
 def find_handins(
-    root: Path, assignment: Assignment, pattern: str, out: Path
+    root: Path, assignment: Assignment, pattern: str, out: Path, source: Path
 ) -> tuple[list[Handin], list[str]]:
-    """The hand-ins, and notes on what else is there. `pattern` is the course's hand-in name."""
+    """The hand-ins, and notes on what else is there. `pattern` is the course's hand-in name.
+
+    `source` is what the user named: `root` itself, or the archive that was unpacked there.
+    """
     entries = _entries(root, out)
     while len(entries) == 1 and _is_wrapper(entries[0], assignment):
         entries = _entries(entries[0], out)
@@ -53,7 +56,7 @@ def find_handins(
         handins = _gradescope(metadata, entries)
     else:
         if any(path.name in assignment.kernel_files for path in entries):
-            raise UsageError(f"{root} is one submission, not a class. Use `autograder grade`.")
+            raise UsageError(f"{source} is one submission, not a class. Use `autograder grade`.")
         handins = _canvas(entries)
         taken = {path for handin in handins for path in handin.files.values()}
         rest = [
@@ -64,7 +67,7 @@ def find_handins(
             f"Skipped {p.name}: it is no folder or archive." for p in rest if not _may_be_work(p)
         ]
     if not handins:
-        raise UsageError(f"{root} holds no submissions.")
+        raise UsageError(f"{source} holds no submissions.")
     return handins, [clip(note, 200) for note in notes]
 
 
