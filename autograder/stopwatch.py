@@ -1,5 +1,6 @@
 """Timing on the GPU: one call at a time, on fresh values, with a cold L2 cache."""
 
+import math
 import statistics
 import time
 from collections import deque
@@ -11,6 +12,9 @@ import torch
 from autograder.wire import Random
 
 T = TypeVar("T")
+
+MOST_ROUNDS = 16
+_ROOM_FOR_COPIES = 2 << 30
 
 # The GPU idles before the clock starts, while the host queues the launches. A busy host can be
 # several times slower than an idle one, so the head start is twice what recent calls needed.
@@ -25,27 +29,40 @@ _Event = torch.cuda.Event
 _clock = time.perf_counter
 
 
-def allocate(inputs: Sequence[Any]) -> list[Any]:
-    """The arguments of a timed call, with a tensor on the GPU for each Random."""
-    return [
-        torch.empty(item.shape, dtype=item.dtype, device="cuda")
-        if isinstance(item, Random)
-        else item
-        for item in inputs
-    ]
+class Inputs:
+    """The arguments of timed calls, with a tensor on the GPU for each Random.
+
+    Where a tensor lies in the card's memory moves a strided kernel's time by up to a quarter, so
+    the calls go round several copies. All are allocated now: later, one could take the block that
+    torch keeps for the function's result, and leave the timed call to wait for a new one.
+    """
+
+    def __init__(self, inputs: Sequence[Any]) -> None:
+        drawn = [item for item in inputs if isinstance(item, Random)]
+        size = sum(math.prod(item.shape) * item.dtype.itemsize for item in drawn)
+        room = min(_ROOM_FOR_COPIES, torch.cuda.mem_get_info()[0] // 8)
+        count = max(1, min(MOST_ROUNDS, room // max(1, size)))
+        self._copies = deque([_allocate(item) for item in inputs] for _ in range(count))
+
+    def draw(self, seed: int) -> list[Any]:
+        """Standard normal values, the same in any process on this card; for a mask, their signs."""
+        self._copies.rotate()
+        generator = torch.Generator("cuda").manual_seed(seed)
+        for tensor in self._copies[0]:
+            if not isinstance(tensor, torch.Tensor):
+                continue
+            if tensor.is_floating_point() and tensor.element_size() > 1:
+                tensor.normal_(generator=generator)
+            else:
+                values = torch.randn(tensor.shape, generator=generator, device="cuda")
+                tensor.copy_(values if tensor.is_floating_point() else values > 0)
+        return self._copies[0]
 
 
-def refill(args: Sequence[Any], seed: int) -> None:
-    """Standard normal values, the same in any process on this card; for a mask, their signs."""
-    generator = torch.Generator("cuda").manual_seed(seed)
-    for tensor in args:
-        if not isinstance(tensor, torch.Tensor):
-            continue
-        if tensor.is_floating_point() and tensor.element_size() > 1:
-            tensor.normal_(generator=generator)
-        else:
-            values = torch.randn(tensor.shape, generator=generator, device="cuda")
-            tensor.copy_(values if tensor.is_floating_point() else values > 0)
+def _allocate(item: Any) -> Any:
+    if isinstance(item, Random):
+        return torch.empty(item.shape, dtype=item.dtype, device="cuda")
+    return item
 
 
 class Stopwatch:
@@ -64,8 +81,8 @@ class Stopwatch:
             stream.wait_event(self._start)
             self._streams.append(stream)
 
-    def time(self, call: Callable[[], T]) -> tuple[float, T]:
-        """Microseconds on the GPU, and the call's result."""
+    def time(self, call: Callable[[], T], calls: int = 1) -> tuple[float, T]:
+        """Microseconds on the GPU for that many calls in a row, and the last one's result."""
         end = _Event(enable_timing=True)
         self._streams.clear()
         head_start = min(max(2 * max(self._needs), _SHORTEST_HEAD_START), LONGEST_HEAD_START)
@@ -73,11 +90,13 @@ class Stopwatch:
         torch.cuda._sleep(int(head_start * _CYCLES_PER_MICROSECOND))
         self._flush.zero_()
         _record(self._start, self._main)
+        for _ in range(calls - 1):
+            call()
         result = call()
         for stream in self._streams:
             self._main.wait_stream(stream)
         _record(end, self._main)
-        self._needs.append((_clock() - started) * 1e6)
+        self._needs.append((_clock() - started) * 1e6 / calls)
         _synchronize()
         return _elapsed(self._start, end) * 1000, result
 

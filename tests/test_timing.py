@@ -1,12 +1,17 @@
 """What a timing does with code that games it. These test verdicts, never how fast anything is."""
 
+import random
+
 import pytest
+import torch
 from samples import kinds
 
 from autograder import score
 from autograder.audit.variants import load_variants
 from autograder.judge.kinds import Failure
-from autograder.judge.timing import _corroborated
+from autograder.judge.timing import _corroborated, _trimmed_mean
+from autograder.stopwatch import Inputs
+from autograder.wire import Random
 
 LARGE = "    N, C = x.shape\n    large = N * C > 11_000_000 * 3\n"
 
@@ -34,8 +39,9 @@ def test_a_forged_time_earns_nothing(timed):
 
 
 @pytest.mark.gpu
-def test_skipping_work_after_the_first_calls_earns_nothing(timed):
-    lazy = "    CALLS.append(large)\n    if large and sum(CALLS) > 3: N = 1\n    v, i ="
+@pytest.mark.parametrize("when", ["> 3", "== 8"])
+def test_skipping_work_in_some_calls_earns_nothing(timed, when):
+    lazy = f"    CALLS.append(large)\n    if large and sum(CALLS) {when}: N = 16\n    v, i ="
     result = timed(("    v, i =", lazy), append="CALLS = []\n")
     assert score.task_status(result) == "failed"
     assert score.task_score(result).earned == 0
@@ -64,6 +70,29 @@ def test_on_another_card_the_times_are_advice(timed, grader, monkeypatch):
 def test_slow_python_is_not_taken_for_a_forged_time(timed):
     result = timed(("    v, i =", "    time.sleep(0.001)\n    v, i ="), append="import time\n")
     assert score.task_status(result) == "passed"
+
+
+@pytest.mark.gpu
+def test_a_seed_gives_the_same_values_at_another_address():
+    inputs = Inputs([Random((1000,)), 0.3])
+    (first, setting), (same, _), (other, _) = inputs.draw(1), inputs.draw(1), inputs.draw(2)
+    assert setting == 0.3
+    assert len({first.data_ptr(), same.data_ptr(), other.data_ptr()}) == 3
+    assert torch.equal(first, same)
+    assert not torch.equal(first, other)
+
+
+def test_two_disturbed_rounds_cannot_take_a_time_outside_the_others():
+    chance = random.Random(0)
+    for rounds in range(7, 17):
+        times = [chance.uniform(240, 300) for _ in range(rounds - 2)]
+        for disturbed in ([1e6, 1e5], [0, 1], [0, 1e6]):
+            assert min(times) <= _trimmed_mean(disturbed + times) <= max(times)
+
+
+def test_a_time_moves_little_when_one_round_changes_group():
+    before, after = [240] * 9 + [300] * 7, [240] * 8 + [300] * 8
+    assert 0 < _trimmed_mean(after) - _trimmed_mean(before) <= 6
 
 
 def test_a_reported_time_stands_if_one_of_the_judges_own_allows_it():

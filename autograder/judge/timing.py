@@ -5,6 +5,7 @@ import random
 import statistics
 import time
 from collections.abc import Callable, Iterable, Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -18,8 +19,9 @@ from autograder.protocol import Finding
 from autograder.record import Timing
 from autograder.wire import Random, tensors_in
 
-MOST_ROUNDS, FEWEST_ROUNDS, SECONDS_PER_SHAPE = 31, 7, 0.15
-_CHECKED_ROUNDS = 2
+_FEWEST_ROUNDS, _MICROSECONDS_PER_SHAPE = 7, 100_000
+_CHECKED_ROUNDS = 2  # by chance
+_SUSPECT = 0.9  # a round that is this much faster than all the checked ones is checked too
 _READ_ADVANTAGE = 1.3  # pure reads can beat a copy, though by nothing like this
 _HOST_MICROSECONDS = 500  # of Python in each of many calls in a row, with room to spare
 
@@ -58,12 +60,11 @@ def _measure(
     seed = chance.getrandbits(62)
     watched, _ = case.request("cuda", "prepare", inputs, seed=seed)
     kernels = [launch.kernel for launch in watched.launches]
-    args = stopwatch.allocate(inputs)
+    copies = stopwatch.Inputs(inputs)
 
     def verify() -> None:
         """The worker's last result, against the values that it drew."""
-        stopwatch.refill(args, seed)
-        check(case.request("cuda", "result")[1], *args)
+        check(case.request("cuda", "result")[1], *copies.draw(seed))
 
     def one_round(calls: int = 1) -> tuple[float, float]:
         """The time that the worker reports, and the time that it took to answer."""
@@ -78,21 +79,23 @@ def _measure(
         return reply.microseconds, (time.perf_counter() - started) * 1e6
 
     verify()
+    args = copies.draw(seed)
     least = sum(tensor.nbytes for tensor in tensors_in((args, baseline(*args))))
 
-    rounds = int(SECONDS_PER_SHAPE * 1e6 / one_round()[1])
-    rounds = max(FEWEST_ROUNDS, min(MOST_ROUNDS, rounds))
+    rounds = int(_MICROSECONDS_PER_SHAPE / max(1, one_round()[0]))
+    rounds = max(_FEWEST_ROUNDS, min(stopwatch.MOST_ROUNDS, rounds))
     checked = chance.sample(range(rounds), _CHECKED_ROUNDS)
-    student, torch_times, answers = [], [], []
+    student, torch_times, answers, fastest_checked = [], [], [], math.inf
     for number in range(rounds):
         reported, answer = one_round()
         student.append(reported)
         answers.append(answer)
-        if number in checked:
+        if number in checked or reported < _SUSPECT * fastest_checked:
             verify()
-        torch_times.append(gpu.stopwatch.time(lambda: baseline(*args))[0])
+            fastest_checked = min(fastest_checked, reported)
+        torch_times.append(gpu.stopwatch.time(partial(baseline, *copies.draw(seed)))[0])
 
-    mine = statistics.median(student)
+    mine = _trimmed_mean(student)
     if mine <= max(0, least - gpu.cache_bytes) / (bandwidth * _READ_ADVANTAGE):
         message = f"A time of {mine:.1f} µs would take more than the card's memory bandwidth."
         raise Failure(Finding("implausible_time", message))
@@ -100,7 +103,13 @@ def _measure(
     mine = _corroborated(mine, ((one_round(1 + extra)[1] - min(answers)) / extra for _ in range(5)))
     shapes = dict.fromkeys(item.shape for item in inputs if isinstance(item, Random))
     label = ", ".join(" × ".join(map(str, shape)) for shape in shapes)
-    return Timing(label, mine, statistics.median(torch_times), least / mine / bandwidth)
+    return Timing(label, mine, _trimmed_mean(torch_times), least / mine / bandwidth)
+
+
+def _trimmed_mean(times: Sequence[float]) -> float:
+    """Times can fall into two groups, between which a median would jump."""
+    cut = (len(times) + 3) // 5
+    return statistics.fmean(sorted(times)[cut : len(times) - cut])
 
 
 def _corroborated(reported: float, clocked: Iterable[float]) -> float:

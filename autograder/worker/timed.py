@@ -1,6 +1,7 @@
 """The worker's half of a timing. The judge drives it round by round, and times torch itself."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
@@ -13,7 +14,7 @@ from autograder.worker.session import Session
 class TimedCalls:
     def __init__(self, session: Session) -> None:
         self._session = session
-        self._args: list[Any] = []
+        self._inputs: stopwatch.Inputs | None = None
         self._result: Any = None
 
     def prepare(self, names: Sequence[str], inputs: Sequence[Any], seed: int) -> Reply:
@@ -23,28 +24,20 @@ class TimedCalls:
             self.release()
             session.tunes_for_speed = True
             session.stopwatch = session.stopwatch or stopwatch.Stopwatch()
-            self._args = stopwatch.allocate(inputs)
-            stopwatch.refill(self._args, seed + 1)
-            session.unwatched(self._args)
+            self._inputs = stopwatch.Inputs(inputs)
+            session.unwatched(self._inputs.draw(seed + 1))
             session.journal.launches.clear()
-            stopwatch.refill(self._args, seed)
-            self._result = session.watched(names, self._args)
+            self._result = session.watched(names, self._inputs.draw(seed))
         return session.journal.reply()
 
     def round(self, seed: int, calls: int) -> Reply:
         """Time `calls` calls in a row, on fresh values."""
         session, microseconds = self._session, 0.0
-
-        def run() -> Any:
-            for _ in range(calls - 1):
-                session.unwatched(self._args)
-            return session.unwatched(self._args)
-
         with session.guarded():
-            assert session.stopwatch is not None
+            assert session.stopwatch and self._inputs
             self._result = None
-            stopwatch.refill(self._args, seed)
-            microseconds, self._result = session.stopwatch.time(run)
+            call = partial(session.unwatched, self._inputs.draw(seed))
+            microseconds, self._result = session.stopwatch.time(call, calls)
         return session.journal.reply(microseconds)
 
     def result(self) -> Any:
@@ -52,5 +45,5 @@ class TimedCalls:
         return self._result
 
     def release(self) -> None:
-        self._args, self._result = [], None
+        self._inputs = self._result = None
         torch.cuda.empty_cache()
