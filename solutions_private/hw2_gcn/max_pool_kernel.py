@@ -29,7 +29,12 @@ def _max_pool_kernel_forward(
         rows = start + lanes
         mask = (rows[:, None] < n_rows) & (cols[None, :] < n_cols)
         pointers = x_ptr + rows[:, None] * n_cols + cols[None, :]
-        x = tl.load(pointers, mask=mask, other=float("-inf"))
+        # x is read once, so it need not push others' data out of the L2 cache, to be written back.
+        # That saves microseconds, but costs a few percent of bandwidth, so it pays up to 256 MiB.
+        if n_rows * n_cols < 2**26:
+            x = _load_tile(pointers, mask, EVICTION="evict_first")
+        else:
+            x = _load_tile(pointers, mask, EVICTION="")
         better = x > best  # strictly, so that the earlier row keeps a tie
         best = tl.where(better, x, best)
         best_start = tl.where(better, start, best_start)
@@ -40,6 +45,11 @@ def _max_pool_kernel_forward(
 
 
 # BEGIN SOLUTION max_pool_forward
+@triton.jit
+def _load_tile(pointers, mask, EVICTION: tl.constexpr):
+    return tl.load(pointers, mask=mask, other=float("-inf"), eviction_policy=EVICTION)
+
+
 @triton.jit
 def _first_max(values, rows, n_rows):
     """Each column's largest value in a tile, and the lowest of the rows that hold it."""
