@@ -77,7 +77,7 @@ def test_a_record_survives_storage(tmp_path):
 
 
 def test_a_record_of_version_1_still_opens():
-    grade = record.load(Path(__file__).parent / "stored" / "grade-v1.json")
+    grade = record.load(Path(__file__).parent / "fixtures" / "v1" / "grade.json")
     assert score.total(grade) == score.Score(65, 35, 100)
 
 
