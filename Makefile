@@ -44,6 +44,7 @@ check: ## The project's own lint, types and tests
 	@$(RUN) --dev -m ruff check .
 	@$(RUN) --dev -m ruff format --check .
 	@$(RUN) --dev -m mypy
+	@$(RUN) --dev -c 'from importlinter.cli import lint_imports_command as lint; lint()' --no-cache
 	@$(RUN) --dev -m autograder stubs --check
 	@$(RUN) --dev -m pytest -n 2 $(ARGS)
 

@@ -1,11 +1,14 @@
-"""Writing files so that a reader, or a crash, never meets half of one."""
+"""Writing files so that a reader or a crash never meets half of one, and fingerprinting them."""
 
+import hashlib
 import json
 import os
 import uuid
 from pathlib import Path
 
 from autograder.errors import UsageError
+
+PACKAGE = Path(__file__).resolve().parent
 
 
 def make_folder(path: Path) -> None:
@@ -33,3 +36,16 @@ def write_atomically(path: Path, content: str | bytes) -> None:
 def write_json(path: Path, data: object) -> None:
     """Strict JSON: Gradescope stalls on a NaN."""
     write_atomically(path, json.dumps(data, indent=1, allow_nan=False) + "\n")
+
+
+def fingerprint(*parts: object) -> str:
+    """A hash of the parts' `repr`, which for a dataclass includes its name and its fields'."""
+    return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
+
+
+def file_fingerprint(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(1 << 20):
+            digest.update(chunk)
+    return digest.hexdigest()[:24]

@@ -4,12 +4,12 @@ from typing import Any, NoReturn
 
 import pytest
 
+from autograder.emulator.findings import Finding
 from autograder.judge.compare import Expected, assert_form, assert_matches
-from autograder.judge.kinds import KINDS, Failure
+from autograder.judge.feedback.bugs import Failure
 from autograder.judge.probe import blank, probe, tile_side
-from autograder.judge.timing import time_against
-from autograder.protocol import Finding
-from autograder.wire import Random
+from autograder.judge.speed import time_against
+from autograder.sandbox.values import Random
 
 __all__ = [
     "Expected",
@@ -30,12 +30,18 @@ U = 2.0**-24
 
 
 def fail(kind: str, message: str) -> NoReturn:
-    """Fail the test for this kind of bug. A hidden test shows the kind, but not the message."""
-    if kind not in KINDS:
-        raise ValueError(f"there is no kind of bug called {kind!r}")
+    """Fail the test for this kind of bug. A hidden test shows the kind, but not the message.
+
+        fail("fusion", "The product is stored before its ReLU.")
+
+    `kind` is a built-in one, or the id of a `[[bug]]` in assignment.toml.
+    """
     raise Failure(Finding(kind, message))
 
 
 def on_gpu(*values: Any) -> Any:
-    """A case for `parametrize` that is too large for the interpreter, so only a GPU runs it."""
+    """A case for `parametrize` that is too large for the interpreter, so only a GPU runs it.
+
+    @pytest.mark.parametrize("n", [1, 1000, on_gpu(1 << 24)])
+    """
     return pytest.param(*values, marks=pytest.mark.gpu)

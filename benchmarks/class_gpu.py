@@ -14,8 +14,9 @@ import time
 from pathlib import Path
 
 from autograder.audit.variants import load_variants, solution_files
-from autograder.classroom.store import ClassList, Runs, Store
-from autograder.course import Assignment, load_course
+from autograder.classroom.store.folder import Store
+from autograder.classroom.store.records import ClassList, TaskRuns
+from autograder.course.layout import Assignment, load_course
 from scripts.sample_class import Files, blank_pdf, changed_file, write_export
 
 HW, SPEED = "hw2", "max_pool_speed"
@@ -66,7 +67,7 @@ def scores(folder: Path) -> tuple[float, float]:
 
 def show_task_times(store: Store) -> None:
     """Where the time went. A timed task's includes its waits for the card."""
-    stored = [store.load(Runs, key).tasks for key in store.load(ClassList).handins]
+    stored = [store.load(TaskRuns, key).tasks for key in store.load(ClassList).handins]
     for task in stored[0]:
         seconds = [runs[task].grade["seconds"] for runs in stored if task in runs]
         print(f"  {task}: {statistics.fmean(seconds):.1f} s on average, {max(seconds):.1f} at most")

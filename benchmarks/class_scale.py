@@ -15,8 +15,9 @@ import time
 from pathlib import Path
 
 from autograder.audit.variants import solution_files
-from autograder.classroom.store import Runs, Store
-from autograder.course import load_course
+from autograder.classroom.store.folder import Store
+from autograder.classroom.store.records import TaskRuns
+from autograder.course.layout import load_course
 from scripts.sample_class import blank_pdf, tarball, write_export
 
 
@@ -51,9 +52,9 @@ def main(sizes: list[int]) -> None:
             export, store = Path(name, f"{size}"), Store(Path(name, f"{size}-out"))
             write_export(export, [handin] * size)
             for number in range(1, size + 1):
-                copy = store.path(Runs, f"student-{number:02}")
+                copy = store.path(TaskRuns, f"student-{number:02}")
                 copy.parent.mkdir(parents=True)
-                shutil.copyfile(model.path(Runs, "student-01"), copy)
+                shutil.copyfile(model.path(TaskRuns, "student-01"), copy)
             for what in ("intake and reports", "rerun"):
                 cost, printed = grade_class(export, store.out)
                 assert "Correctness" not in printed, "something was graded again"

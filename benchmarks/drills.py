@@ -10,8 +10,8 @@ from pathlib import Path
 
 from autograder.bench import Benchmark, load
 from autograder.bench.results import MINE, size_text
-from autograder.bench.run import Plan, Run
-from autograder.course import load_course
+from autograder.bench.runner import BenchPlan, BenchRunner
+from autograder.course.layout import load_course
 
 HEAD = """\
 | Drill | Size | µs | Share of the roof | Eager torch | `torch.compile` |
@@ -41,7 +41,9 @@ def main() -> None:
     out = parser.parse_args().out
     practice = load_course().assignment("practice")
     largest = [replace(each, sizes=each.sizes[-1:]) for each in load.benchmarks(practice)]
-    Run(Plan(practice, practice.solutions, out, sweep=False, compiled=True)).all(largest)
+    BenchRunner(BenchPlan(practice, practice.solutions, out, sweep=False, compiled=True)).all(
+        largest
+    )
     print(HEAD, *(table_row(benchmark, out) for benchmark in largest), sep="\n")
 
 

@@ -7,12 +7,11 @@ import argparse
 from dataclasses import replace
 from pathlib import Path
 
-from autograder import score
 from autograder.audit import trials
-from autograder.course import load_course
-from autograder.grading import Grader, Options
-from autograder.intake.submission import Submission
-from autograder.render import words
+from autograder.course.layout import load_course
+from autograder.grades import score, wording
+from autograder.judge.grader import Grader, Options
+from autograder.submission.sources import Submission
 
 
 def main() -> None:
@@ -36,7 +35,7 @@ def main() -> None:
                 points = [score.task_score(result).earned for result in results]
                 print(f"{task.id}, {trial.name}: {points} of {task.points:g}")
                 last = results[-1].checks[-1]
-                print(last.message or words.timing_table(last.timings, task.speed), flush=True)
+                print(last.message or wording.timing_table(last.timings, task.speed), flush=True)
 
 
 if __name__ == "__main__":

@@ -6,10 +6,10 @@ import sys
 from pathlib import Path
 
 from autograder.audit.variants import load_variants, solution_files
-from autograder.classroom import run
-from autograder.classroom.work import Request
-from autograder.course import Assignment, load_course
-from autograder.render import terminal
+from autograder.classroom import workflow
+from autograder.classroom.scheduling.class_job import Request
+from autograder.course.layout import Assignment, load_course
+from autograder.grades import terminal
 from scripts.sample_class import Files, blank_pdf, changed_file, tarball, write_export, write_files
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -54,8 +54,8 @@ def main() -> int:
     if done.returncode:
         return done.returncode
     print("\nWhat student-02 is told:\n")
-    standing = run.look_up(Request(str(ROOT), HW, str(export), str(grades)), "student-02")
-    for task in standing.grade.tasks:
+    assessment = workflow.look_up(Request(str(ROOT), HW, str(export), str(grades)), "student-02")
+    for task in assessment.grade.tasks:
         if not task.optional and not task.by_hand:
             terminal.show_task(terminal.console(), task)
     print(f"\nOpen {grades / 'index.html'}")

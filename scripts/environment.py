@@ -18,13 +18,24 @@ NEEDED = {
     "torch": "torch",
     "triton": "triton",
     "numpy": "numpy",
+    "bs4": "beautifulsoup4",
+    "filetype": "filetype",
+    "jinja2": "jinja2",
     "psutil": "psutil",
+    "pydantic": "pydantic",
     "pytest": "pytest",
     "pytest_jsonreport": "pytest-json-report",
     "rich": "rich",
+    "tomlkit": "tomlkit",
     "typer": "typer",
 }
-NEEDED_BY_CHECK = {"ruff": "ruff", "mypy": "mypy", "xdist": "pytest-xdist", "build": "build"}
+NEEDED_BY_CHECK = {
+    "importlinter": "import-linter",
+    "ruff": "ruff",
+    "mypy": "mypy",
+    "xdist": "pytest-xdist",
+    "build": "build",
+}
 NOT_LINUX = """\
 Triton runs on Linux only, so nothing was installed. Start the course's container with Docker,
 from this folder, and run make inside it:
@@ -37,6 +48,7 @@ In VS Code, "Reopen in Container" does the same: see docs/setup.md.
 
 
 def main(arguments: "list[str]") -> None:
+    sys.path.insert(0, str(ROOT))
     dev = arguments[0] == "--dev"
     if sys.platform != "linux":
         sys.exit(without_linux(arguments))
@@ -52,10 +64,9 @@ def without_linux(arguments: "list[str]") -> "int | str":
         return NOT_LINUX
     if sys.version_info < (3, 8):  # noqa: UP036
         return "Packing needs Python 3.8 or later."
-    sys.path.insert(0, str(ROOT))
-    from autograder.publish import bare
+    from autograder.submission import pack_untested
 
-    return bare.main(ROOT, arguments[3:])
+    return pack_untested.main(ROOT, arguments[3:])
 
 
 def active_python(dev: bool) -> "str | None":
@@ -64,8 +75,6 @@ def active_python(dev: bool) -> "str | None":
     if Path(sys.prefix).resolve() == VENV or not (in_conda or sys.prefix != sys.base_prefix):
         return None
     needed = {**NEEDED, **(NEEDED_BY_CHECK if dev else {})}
-    if sys.version_info < (3, 11):
-        needed["tomli"] = "tomli"
     missing = [package for name, package in needed.items() if not importlib.util.find_spec(name)]
     if missing:
         sys.exit(
@@ -86,6 +95,13 @@ def own_python(dev: bool) -> str:
         sys.exit(
             "Nothing is installed inside a Slurm job. Run `make setup` on the login node first."
         )
+    from autograder import compatibility
+
+    too_new, too_old = compatibility.python_problem(), compatibility.driver_problem()
+    if too_new:
+        sys.exit(too_new)
+    if too_old:
+        print(f"Note: {too_old}", flush=True)
     print("Setting up .venv. This happens once, and can take some minutes.", flush=True)
     if not (VENV / "bin" / "pip").exists() or not os.path.exists(python):
         run(

@@ -9,9 +9,9 @@ import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from autograder.course import Assignment, Course, load_course
+from autograder.course.layout import Assignment, Course, load_course
+from autograder.course.settings import Task
 from autograder.files import write_atomically
-from autograder.settings import Task
 
 PART = re.compile(r"<!-- BEGIN ([\w ]+?) -->\n.*?<!-- END -->", re.DOTALL)
 
@@ -80,19 +80,19 @@ def _speed(tasks: Sequence[Task]) -> str:
     rows = [
         (
             f"`{task.id}`",
-            f"{ramp.full:g}× or less",
-            f"{math.sqrt(ramp.full * ramp.zero):.2f}×",
-            f"{ramp.zero:g}× or more",
+            f"{1 / ramp.full:.2f}× or more",
+            f"{1 / math.sqrt(ramp.full * ramp.zero):.2f}×",
+            f"{1 / ramp.zero:.2f}× or less",
         )
         for task in tasks
         if (ramp := task.speed)
     ]
     return (
-        "Your time is divided by torch's, measured turn about in the same run, with a cold L2\n"
+        "Your speed-up is torch's time divided by yours, measured in the same run, with a cold L2\n"
         "cache and without compiling. Each shape earns credit on a ramp that is linear in the\n"
-        "logarithm of that ratio, and the task gets the mean. A wrong result earns nothing. With\n"
-        "no GPU, on a slice of one, or on another card than the course grades on, the points are\n"
-        "pending.\n\n"
+        "logarithm of the speed-up, and the task gets the mean. A wrong result earns nothing.\n"
+        "With no GPU, on a slice of one, or on another card than the course grades on, the\n"
+        "points are pending.\n\n"
     ) + _table(("Task", "Full credit", "Half", "None"), rows, numbers=3)
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import pypdf
 
 from autograder.audit.variants import Variant, solution_files
-from autograder.course import Assignment
+from autograder.course.layout import Assignment
 
 Files = Mapping[str, str | bytes]
 

@@ -4,10 +4,12 @@ import csv
 import json
 from dataclasses import replace
 
-from autograder.classroom import plan, run
-from autograder.classroom.store import ClassList, Intake, Runs
-from autograder.classroom.work import Request, Work
-from autograder.record import Check, Grade, TaskResult, Timing
+from autograder.classroom import workflow
+from autograder.classroom.scheduling import plan
+from autograder.classroom.scheduling.class_job import ClassJob, Request
+from autograder.classroom.store.records import ClassList, Intake, TaskRuns
+from autograder.grades.record import Check, Grade, TaskResult, Timing
+from autograder.judge.grader import software
 from scripts.sample_class import blank_pdf, write_files
 
 ASSIGNMENT = """\
@@ -137,24 +139,26 @@ class Classroom:
             str(self.course), "lab", str(self.export), str(self.out), "cpu", unconfined=True, jobs=1
         )
 
-    def grade(self, **wishes):
+    def grade(self, **options):
         self.said.clear()
-        overview, failures = run.grade_class(self.request(), run.Wishes(**wishes), self.said.append)
+        overview, failures = workflow.grade_class(
+            self.request(), workflow.ClassOptions(**options), self.said.append
+        )
         assert not failures
         return overview
 
-    def invent_results(self, ratios=(), cards=(), **wishes):
+    def invent_results(self, ratios=(), cards=(), **options):
         """Store passes as a GPU would have, for the tests of what comes after grading."""
-        work = Work(self.request())
-        run.prepare(work, run.Wishes(**wishes), self.said.append)
-        for i, key in enumerate(work.store.load(ClassList).handins):
-            code, runs = work.store.load(Intake, key).code, {}
+        job = ClassJob(self.request())
+        workflow.prepare(job, workflow.ClassOptions(**options), self.said.append)
+        for i, key in enumerate(job.store.load(ClassList).handins):
+            code, runs = job.store.load(Intake, key).code, {}
             card = cards[i] if cards else "Card A"
-            now = plan.Conditions(work.suite.tests, card, "", 60, "", 0)
-            for task in work.tasks if code else ():
+            now = plan.Conditions(job.suite.tests, card, "", 60, "", 0)
+            for task in job.tasks if code else ():
                 grade = passing(task, card, ratios[i] if ratios else 1.0)
                 runs[task.id] = plan.after_run(task, code[task.id], runs, now, "timing", grade)
-            work.store.save(Runs(runs), key)
+            job.store.save(TaskRuns(runs), key)
 
     def mark(self, *rows):
         write_files(self.out, {"marks.csv": "\n".join(rows)})
@@ -186,4 +190,4 @@ def passing(task, card, ratio=1.0):
     elif task.speed:
         check = replace(check, status="pending", kind="needs_gpu")
     result = TaskResult(task.id, task.title, task.points, (check,), speed=task.speed)
-    return Grade("lab", "Small steps", (result,), gpu=card, software={"triton": "3"})
+    return Grade("lab", "Small steps", (result,), gpu=card, software=software())

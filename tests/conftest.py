@@ -7,9 +7,9 @@ from pathlib import Path
 import pytest
 import torch
 
-from autograder.course import load_course
-from autograder.grading import Grader, Options
-from autograder.intake.submission import open_submission
+from autograder.course.layout import load_course
+from autograder.judge.grader import Grader, Options
+from autograder.submission.sources import open_submission
 
 ROOT = Path(__file__).resolve().parent.parent
 

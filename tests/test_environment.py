@@ -9,7 +9,7 @@ import zipfile
 
 import pytest
 
-from autograder.publish.release import write_release
+from autograder.release.repository import write_release
 
 # The libraries are loaded first, since some would look for parts of the pretended system.
 PRETEND = """
@@ -63,7 +63,7 @@ def test_bare_packing_names_what_is_wrong(clone):
 
 
 def test_bare_packing_keeps_to_an_old_pythons_syntax(course):
-    names = ("publish/bare", "publish/pack", "errors", "text")
+    names = ("submission/pack_untested", "submission/pack", "course/handin_name", "errors")
     for name in names:
         source = (course.root / f"autograder/{name}.py").read_text()
         tree = ast.parse(source, feature_version=(3, 8))
@@ -91,3 +91,22 @@ def test_a_slip_on_make_s_command_line_is_named_before_any_install(clone, words,
     done = run(clone, "make", *words)
     assert done.returncode and remedy in done.stderr
     assert not (clone / ".venv").exists()
+
+
+def test_a_python_that_is_too_new_is_named_before_any_download(clone):
+    code = "import runpy, sys; sys.version_info = (3, 15, 0); del sys.argv[0]; "
+    code += "runpy.run_path(sys.argv[0], run_name='__main__')"
+    python = os.path.realpath(sys.executable)
+    done = run(clone, python, "-c", code, "scripts/environment.py", "-c", "pass")
+    assert "Python 3.15 is too new" in done.stderr
+    assert not (clone / ".venv").exists()
+
+
+def test_an_old_driver_is_named_by_set_up_and_by_doctor(clone, tmp_path):
+    (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'Version: 470.82   CUDA Version: 11.4 |'")
+    (tmp_path / "nvidia-smi").chmod(0o755)
+    machine = {"PATH": f"{tmp_path}:{os.environ['PATH']}", "CUDA_VISIBLE_DEVICES": ""}
+    doctor = run(clone, sys.executable, "-m", "autograder", "doctor", **machine)
+    set_up = run(clone, "make", "setup", f"PYTHON={os.path.realpath(sys.executable)}", **machine)
+    for done in (doctor, set_up):
+        assert "driver is too old: it supports CUDA 11" in done.stdout, done.stderr

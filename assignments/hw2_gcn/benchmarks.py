@@ -10,7 +10,7 @@ custom_matmul = own("matmul_kernel", "custom_matmul")
 triton_relu = own("relu_kernel", "_relu_triton_forward")
 triton_max_pool = own("max_pool_kernel", "_max_pool_triton_forward")
 
-# The shapes that max_pool_speed grades.
+# Change these freely: the graded shapes, from assignment.toml, are always timed too.
 POOLED = [
     (32768, 512),
     (4096, 4096),

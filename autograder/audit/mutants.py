@@ -6,7 +6,7 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from autograder.stubs import solution_blocks
+from autograder.course.stubs import solution_blocks
 
 _SHIFTED = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq}
 _SWAPPED_INDEX = {"(:, None)": "[None, :]", "(None, :)": "[:, None]"}

@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from autograder import score
 from autograder.audit.mutants import mutate
 from autograder.audit.variants import Variant, load_variants, solution_files
-from autograder.course import Assignment
+from autograder.course.layout import Assignment
 from autograder.errors import UsageError
-from autograder.grading import Grader
-from autograder.intake.submission import Submission
-from autograder.record import TaskResult
+from autograder.grades import score
+from autograder.grades.record import TaskResult
+from autograder.judge.grader import Grader
+from autograder.submission.sources import Submission
 
 _UNDECIDED = ("slow", "slow_compile", "unsupported")
 

@@ -2,9 +2,9 @@
 
 from dataclasses import dataclass, replace
 
-from autograder import settings
 from autograder.audit.mutants import Mutant
-from autograder.course import Assignment
+from autograder.course import settings
+from autograder.course.layout import Assignment
 from autograder.errors import UsageError
 from autograder.text import decode
 

@@ -1,13 +1,13 @@
-"""Whether a result is right enough to deserve a time. The tests are far stricter."""
+"""A quick check of a result before it is timed. The tests are far stricter."""
 
-import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import torch
 
 from autograder.bench import Benchmark, Size
 from autograder.bench.results import dimensions
+from autograder.emulator.poison import PoisonAllocations
 
 
 def arguments(benchmark: Benchmark, size: Size) -> tuple[Any, ...]:
@@ -41,26 +41,16 @@ def agree(result: Any, expected: Any, tolerance: float) -> bool:
 
 
 def poisoned(function: Callable[..., Any]) -> Callable[..., Any]:
-    """`function`, with NaN in each `torch.empty`.
+    """`function`, with poison in each `torch.empty`.
 
     The allocator would hand it the last right answer, so a kernel that skips cells would pass.
     """
 
     def call(*args: Any) -> Any:
-        with _filling_empty_tensors():
+        with PoisonAllocations():
             return function(*args)
 
     return call
-
-
-@contextlib.contextmanager
-def _filling_empty_tensors() -> Iterator[None]:
-    # torch.use_deterministic_algorithms does this too, but spends seconds importing its compiler.
-    torch._C._set_deterministic_algorithms(True, warn_only=True)
-    try:
-        yield
-    finally:
-        torch._C._set_deterministic_algorithms(False)
 
 
 def _outcome(function: Callable[..., Any], args: tuple[Any, ...]) -> Any:

@@ -14,19 +14,19 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any, TypeVar
 
-from autograder.bench.results import Failed
+from autograder.bench.results import Reason, Untimed
 from autograder.errors import GraderError
-from autograder.orphans import end_with_parent
+from autograder.sandbox.orphans import end_with_parent
 
 T = TypeVar("T")
 
 STEP_SECONDS = 120.0
 
 
-class Ruined(BaseException):
-    """Ends a step that has left this process unfit for more."""
+class ProcessUnusable(BaseException):
+    """Ends a step after which this process cannot go on, such as an illegal access."""
 
-    def __init__(self, failed: Failed) -> None:
+    def __init__(self, failed: Untimed) -> None:
         self.failed = failed
 
 
@@ -35,7 +35,7 @@ class Steps:
         self._known = known
         self._pipe = pipe
 
-    def run(self, name: str, step: Callable[[], T], seconds: float | None = None) -> T | Failed:
+    def run(self, name: str, step: Callable[[], T], seconds: float | None = None) -> T | Untimed:
         """Steps may nest. The name is shown as progress, and must be unique."""
         if name not in self._known:
             self._pipe.send(("begin", (name, seconds or STEP_SECONDS)))
@@ -69,7 +69,7 @@ def _serve(work: Callable[[Steps], Any], known: dict[str, Any], pipe: Connection
     end_with_parent()
     try:
         pipe.send(("result", work(Steps(known, pipe))))
-    except Ruined as ruined:
+    except ProcessUnusable as ruined:
         pipe.send(("ruined", ruined.failed))
     except Exception:
         pipe.send(("error", traceback.format_exc()))
@@ -82,10 +82,10 @@ def _follow(pipe: Connection, known: dict[str, Any], progress: Callable[[str], N
     while True:
         seconds = running[-1][1] if running else STEP_SECONDS
         try:
-            late = "ruined", Failed("timed out", f"It was stopped after {seconds:g} s.")
+            late = "ruined", Untimed(Reason.TIMED_OUT, f"It was stopped after {seconds:g} s.")
             kind, value = pipe.recv() if pipe.poll(seconds) else late
         except EOFError:
-            kind, value = "ruined", Failed("crashed", "It ended the Python process.")
+            kind, value = "ruined", Untimed(Reason.CRASHED, "It ended the Python process.")
         if kind == "result":
             return [value]
         if kind == "begin":

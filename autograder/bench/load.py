@@ -1,16 +1,19 @@
 """An assignment's benchmarks, and the functions that they time."""
 
+import dataclasses
 import importlib
 import importlib.util
+import math
 import sys
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any
 
 from autograder.bench import Benchmark
-from autograder.course import Assignment
+from autograder.bench.results import dimensions
+from autograder.course.layout import Assignment
 from autograder.errors import UsageError
-from autograder.schema import suggest
+from autograder.text import suggest
 
 
 def benchmarks(assignment: Assignment, ids: Sequence[str] = ()) -> list[Benchmark]:
@@ -35,7 +38,20 @@ def benchmarks(assignment: Assignment, ids: Sequence[str] = ()) -> list[Benchmar
         if not found:
             raise UsageError(f"{assignment.name} has no benchmark {name}. {suggest(name, known)}")
         wanted |= found
-    return [benchmark for benchmark in listed if benchmark.task in wanted]
+    return [_with_graded_sizes(each, assignment) for each in listed if each.task in wanted]
+
+
+def _with_graded_sizes(benchmark: Benchmark, assignment: Assignment) -> Benchmark:
+    """Add any missing `sizes` of the speed tasks that grade this benchmark's function."""
+    timed = (task for task in assignment.tasks if benchmark.task in (task.id, *task.requires))
+    missing = [size for task in timed for size in task.sizes if size not in benchmark.sizes]
+    if not missing:
+        return benchmark
+    sizes = sorted(
+        {*benchmark.sizes, *missing},
+        key=lambda size: (math.prod(dimensions(size)), dimensions(size)),
+    )
+    return dataclasses.replace(benchmark, sizes=sizes)
 
 
 def entry_point(assignment: Assignment, benchmark: Benchmark, folder: Path) -> Callable[..., Any]:

@@ -1,7 +1,6 @@
 """The card's roofline, and one benchmark's times across its sizes. This runs in the child."""
 
 import linecache
-import statistics
 from collections.abc import Callable, Mapping
 from functools import cached_property, partial
 from pathlib import Path
@@ -11,39 +10,37 @@ import torch
 
 from autograder.bench import Benchmark, Size
 from autograder.bench.agreement import arguments, is_right, poisoned
-from autograder.bench.isolate import Ruined, Steps
+from autograder.bench.isolate import ProcessUnusable, Steps
 from autograder.bench.results import (
     MINE,
-    NOT_STARTED,
-    TOO_LARGE,
-    WRONG,
-    Card,
-    Failed,
-    Row,
-    Work,
+    Cost,
+    Reason,
+    Roofline,
+    SizeResult,
+    Untimed,
     dimensions,
     size_text,
 )
-from autograder.stopwatch import Stopwatch
-from autograder.wire import tensors_in
+from autograder.emulator.journal import Journal
+from autograder.emulator.tensors import tensors_in
+from autograder.timing import sampler
+from autograder.timing.stopwatch import Stopwatch
 from autograder.worker.exceptions import explain
-from autograder.worker.journal import Journal
 
 T = TypeVar("T")
 Function = Callable[..., Any]
 
-_MOST_ROUNDS, _FEWEST_ROUNDS, _MICROSECONDS_PER_SIZE = 21, 5, 100_000
 _REASONS = {
-    "not_started": NOT_STARTED,
-    "too_large": TOO_LARGE,
-    "compile": "does not compile",
-    "resources": "does not fit",
-    "illegal_access": "illegal access",
-    "out_of_bounds": "illegal access",
+    "not_started": Reason.NOT_STARTED,
+    "too_large": Reason.TOO_LARGE,
+    "compile": Reason.COMPILE,
+    "resources": Reason.RESOURCES,
+    "illegal_access": Reason.ILLEGAL_ACCESS,
+    "out_of_bounds": Reason.ILLEGAL_ACCESS,
 }
 
 
-def measure_card() -> Card | None:
+def measure_roofline() -> Roofline | None:
     if not torch.cuda.is_available():
         return None
     stopwatch = Stopwatch()
@@ -52,10 +49,12 @@ def measure_card() -> Card | None:
 
     def tflops(dtype: torch.dtype) -> float:
         a = torch.randn(side, side, device="cuda", dtype=dtype)
-        return 2 * side**3 / stopwatch.median(lambda: a @ a, rounds=7) / 1e6
+        return 2 * side**3 / stopwatch.typical(lambda: a @ a) / 1e6
 
     gbps = stopwatch.copy_bandwidth() / 1e3
-    return Card(torch.cuda.get_device_name(), gbps, tflops(torch.float16), tflops(torch.float32))
+    return Roofline(
+        torch.cuda.get_device_name(), gbps, tflops(torch.float16), tflops(torch.float32)
+    )
 
 
 class Bench:
@@ -70,7 +69,7 @@ class Bench:
     def _stopwatch(self) -> Stopwatch:
         return Stopwatch()
 
-    def attempt(self, action: Callable[[], T]) -> T | Failed:
+    def attempt(self, action: Callable[[], T]) -> T | Untimed:
         try:
             return action()
         except (Exception, SystemExit) as error:
@@ -79,39 +78,43 @@ class Bench:
             torch.cuda.synchronize()
             torch.cuda.empty_cache()
         except RuntimeError:
-            raise Ruined(failed) from None
+            raise ProcessUnusable(failed) from None
         return failed
 
-    def step(self, name: str, action: Callable[[], T], seconds: float | None = None) -> T | Failed:
+    def step(self, name: str, action: Callable[[], T], seconds: float | None = None) -> T | Untimed:
         label = f"{self.benchmark.name}: {name}"
         return self.steps.run(label, partial(self.attempt, action), seconds)
 
-    def fault(self, size: Size, function: Function) -> Failed | None:
-        return None if is_right(self.benchmark, size, function) else Failed(WRONG)
+    def fault(self, size: Size, function: Function) -> Untimed | None:
+        return None if is_right(self.benchmark, size, function) else Untimed(Reason.WRONG)
 
     def times(self, size: Size, functions: Mapping[str, Function]) -> dict[str, float]:
-        """Medians, taken turn about so that a drifting clock treats all alike."""
-        args = arguments(self.benchmark, size)
+        """Microseconds for each function, measured as a grade's are."""
+        copies = [arguments(self.benchmark, size)]
+        count = sampler.count_copies(sum(map(_bytes, tensors_in(copies))))
+        copies += [arguments(self.benchmark, size) for _ in range(count - 1)]
 
-        def one_round() -> list[float]:
-            return [self._stopwatch.time(partial(each, *args))[0] for each in functions.values()]
+        def timer(function: Function, number: int) -> float:
+            return self._stopwatch.time(partial(function, *copies[number % count]))[0]
 
-        count = int(_MICROSECONDS_PER_SIZE / sum(one_round()))
-        rounds = [one_round() for _ in range(max(_FEWEST_ROUNDS, min(_MOST_ROUNDS, count)))]
-        return dict(zip(functions, map(statistics.median, zip(*rounds, strict=True)), strict=True))
+        timers = [partial(timer, function) for function in functions.values()]
+        slowest = max(each(0) for each in timers)  # which also lets each allocate its result
+        return dict(
+            zip(functions, sampler.sample(sampler.count_rounds(slowest), timers), strict=True)
+        )
 
-    def rows(self, function: Function, compiled: bool) -> list[Row] | Failed:
+    def rows(self, function: Function, compiled: bool) -> list[SizeResult] | Untimed:
         rows = []
         for size in self.benchmark.sizes:
             row = self.step(size_text(size), partial(self._row, size, function, compiled))
-            if isinstance(row, Failed):
-                if row.reason == NOT_STARTED:
+            if isinstance(row, Untimed):
+                if row.reason == Reason.NOT_STARTED:
                     return row
-                row = Row(size, Work(0), {MINE: row})
+                row = SizeResult(size, Cost(0), {MINE: row})
             rows.append(row)
         return rows
 
-    def _row(self, size: Size, function: Function, compiled: bool) -> Row | Failed:
+    def _row(self, size: Size, function: Function, compiled: bool) -> SizeResult | Untimed:
         benchmark = self.benchmark
         work = self._work(size)
         functions = {MINE: function, benchmark.baseline_name: benchmark.baseline, **benchmark.peers}
@@ -124,27 +127,27 @@ class Bench:
                 continue
             check = partial(self.fault, size, poisoned(each) if name == MINE else each)
             if fault := self.step(f"{size_text(size)}, {name}", check):
-                if name == MINE and fault.reason == NOT_STARTED:
+                if name == MINE and fault.reason == Reason.NOT_STARTED:
                     return fault
                 faults[name] = fault
         times = self.times(size, {name: f for name, f in functions.items() if name not in faults})
-        return Row(size, work, {name: faults.get(name) or times[name] for name in functions})
+        return SizeResult(size, work, {name: faults.get(name) or times[name] for name in functions})
 
-    def _work(self, size: Size) -> Work:
+    def _work(self, size: Size) -> Cost:
         args = arguments(self.benchmark, size)
         tensors = list(tensors_in((args, self.benchmark.baseline(*args))))
         flops = self.benchmark.flops(*dimensions(size)) if self.benchmark.flops else 0
-        return Work(sum(map(_bytes, tensors)), flops, tensors[0].dtype == torch.float32)
+        return Cost(sum(map(_bytes, tensors)), flops, tensors[0].dtype == torch.float32)
 
-    def _explain(self, error: BaseException) -> Failed:
+    def _explain(self, error: BaseException) -> Untimed:
         finding = explain(error, Journal(str(self._folder)))
         if "raise NotImplementedError" in linecache.getline(
             str(self._folder / finding.file), finding.line
         ):
-            return Failed(NOT_STARTED)  # in a kernel, where it is the compiler that objects
+            return Untimed(Reason.NOT_STARTED)  # in a kernel, where it is the compiler that objects
         place = f"{finding.file}:{finding.line}: " if finding.file else ""
         detail = "" if finding.kind in ("not_started", "too_large") else place + finding.message
-        return Failed(_REASONS.get(finding.kind, "error"), detail)
+        return Untimed(_REASONS.get(finding.kind, Reason.ERROR), detail)
 
 
 def _bytes(tensor: torch.Tensor) -> int:

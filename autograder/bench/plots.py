@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from autograder.bench import Benchmark, Size
-from autograder.bench.results import MINE, Card, Failed, Row, Sweep, Work, size_text
+from autograder.bench.results import MINE, Cost, Roofline, SizeResult, Sweep, Untimed, size_text
 from autograder.bench.tables import contenders, number, unit
 
 # Told apart with any colour vision, and by their markers in print.
@@ -20,7 +20,7 @@ _MARKERS = "osD^vP"
 _SLOWEST_SHADE = 4.0
 
 
-def times_plot(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> bytes:
+def times_plot(benchmark: Benchmark, rows: Sequence[SizeResult], card: Roofline) -> bytes:
     """Rates under the roof, speed against the baseline, and for matrix products the roofline."""
     rows = [row for row in rows if row.work.bytes]
     panels = 3 if benchmark.flops else 2
@@ -29,7 +29,9 @@ def times_plot(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> bytes:
     # Shapes have no order, so a line between two of them would mean nothing.
     joined = all(isinstance(row.size, int) for row in rows)
 
-    def draw(axes: Axes, x: Sequence[float], y: Callable[[Row, float], float], line: bool) -> None:
+    def draw(
+        axes: Axes, x: Sequence[float], y: Callable[[SizeResult, float], float], line: bool
+    ) -> None:
         for index, name in enumerate(contenders(rows)):
             times = [row.times.get(name) for row in rows]
             pairs = zip(rows, times, strict=True)
@@ -39,7 +41,7 @@ def times_plot(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> bytes:
                 colour, layer = _COLOURS[index % len(_COLOURS)], 3 if name == MINE else 2
                 axes.plot(x, values, style, color=colour, label=name, zorder=layer, ms=7 - line * 2)
 
-    def speed_up(row: Row, time: float) -> float:
+    def speed_up(row: SizeResult, time: float) -> float:
         baseline = row.times[benchmark.baseline_name]
         return baseline / time if isinstance(baseline, float) else math.nan
 
@@ -70,7 +72,7 @@ def _tick(size: Size) -> str:
     return size_text(size)
 
 
-def _roofline(axes: Axes, intensities: Sequence[float], work: Work, card: Card) -> None:
+def _roofline(axes: Axes, intensities: Sequence[float], work: Cost, card: Roofline) -> None:
     peak = work.peak(card)
     ridge = peak * 1e3 / card.gbps
     x = [min(*intensities, ridge) / 2, ridge, max(*intensities, ridge) * 2]
@@ -84,7 +86,7 @@ def _roofline(axes: Axes, intensities: Sequence[float], work: Work, card: Card) 
         axis.set_minor_formatter(NullFormatter())
 
 
-def sweep_plot(benchmark: Benchmark, sweeps: Sequence[Sweep], card: Card) -> bytes:
+def sweep_plot(benchmark: Benchmark, sweeps: Sequence[Sweep], card: Roofline) -> bytes:
     """A row of heat maps for each size."""
     columns = max(len(sweep.maps) for sweep in sweeps)
     figure = Figure(figsize=(1.6 + 4.1 * columns, 0.9 + 3.1 * len(sweeps)), layout="constrained")
@@ -95,11 +97,11 @@ def sweep_plot(benchmark: Benchmark, sweeps: Sequence[Sweep], card: Card) -> byt
             _heat_map(axes, sweep, *pair)
         for axes in line[len(sweep.maps) :]:
             axes.set_axis_off()
-    ticks = [1, 1.5, 2, 3, _SLOWEST_SHADE]
+    ticks = [1, 4 / 3, 2, _SLOWEST_SHADE]
     bar = figure.colorbar(figure.axes[0].images[0], ax=figure.axes, extend="max", aspect=40)
-    bar.set_ticks(ticks, labels=[f"{tick:g}×" for tick in ticks])
+    bar.set_ticks(ticks, labels=[f"{1 / tick:g}×" for tick in ticks])
     bar.minorticks_off()
-    bar.set_label("time, against the best at that size")
+    bar.set_label("speed, against the best at that size")
     title = f"{benchmark.name} on {card.name}\nµs for each setting of {sweeps[0].kernel}"
     return _png(figure, f"{title}; yours is framed")
 
@@ -117,8 +119,8 @@ def _heat_map(axes: Axes, sweep: Sweep, down: str, across: str) -> None:
     shades = [[math.nan] * len(xs) for _ in ys]
     for (y, x), time in cells.items():
         row, column = ys.index(y), xs.index(x)
-        if isinstance(time, Failed):
-            text, size, colour = "\n".join(time.reason.rsplit(" ", 1)), 7, "0.3"
+        if isinstance(time, Untimed):
+            text, size, colour = "\n".join(time.reason.value.rsplit(" ", 1)), 7, "0.3"
         else:
             shades[row][column] = time / best
             text, size, colour = number(time), 9, "white" if time > 1.8 * best else "black"

@@ -1,15 +1,30 @@
 """What a run measures."""
 
+import enum
 from dataclasses import dataclass
 
 from autograder.bench import Size
 
 MINE = "Triton"
-NOT_STARTED, TOO_LARGE, WRONG = "not started", "too large for the card", "wrong result"
+
+
+class Reason(enum.Enum):
+    """Why something has no time. The value is what a table's cell says."""
+
+    NOT_STARTED = "not started"
+    TOO_LARGE = "too large for the card"
+    WRONG = "wrong result"
+    COMPILE = "does not compile"
+    RESOURCES = "does not fit"
+    ILLEGAL_ACCESS = "illegal access"
+    NO_LAUNCH = "no launch"
+    TIMED_OUT = "timed out"
+    CRASHED = "crashed"
+    ERROR = "error"
 
 
 @dataclass(frozen=True)
-class Card:
+class Roofline:
     """The roofline, as measured with torch's copy and matrix product."""
 
     name: str
@@ -19,15 +34,15 @@ class Card:
 
 
 @dataclass(frozen=True)
-class Failed:
-    """Why something has no time: a few words for a table's cell, and the whole story."""
+class Untimed:
+    """Stands in for a time that could not be taken."""
 
-    reason: str
+    reason: Reason
     detail: str = ""
 
 
 @dataclass(frozen=True)
-class Work:
+class Cost:
     """What one call must do at the least."""
 
     bytes: int
@@ -37,22 +52,22 @@ class Work:
     def rate(self, microseconds: float) -> float:
         return self.flops / microseconds / 1e6 if self.flops else self.bytes / microseconds / 1e3
 
-    def peak(self, card: Card) -> float:
+    def peak(self, card: Roofline) -> float:
         return card.tf32_tflops if self.float32 else card.float16_tflops
 
-    def roof(self, card: Card) -> float:
+    def roof(self, card: Roofline) -> float:
         """The rate at which memory or arithmetic, whichever is slower, would let it run."""
         by_memory = self.rate(self.bytes / card.gbps / 1e3)
         return min(by_memory, self.peak(card)) if self.flops else by_memory
 
 
 @dataclass(frozen=True)
-class Row:
+class SizeResult:
     """One size: each contender's microseconds."""
 
     size: Size
-    work: Work
-    times: dict[str, float | Failed]
+    work: Cost
+    times: dict[str, float | Untimed]
 
 
 Setting = tuple[tuple[str, int], ...]
@@ -66,7 +81,7 @@ class Sweep:
     kernel: str
     own: Setting
     maps: tuple[tuple[str, str], ...]
-    times: dict[Setting, float | Failed]
+    times: dict[Setting, float | Untimed]
     kept: tuple[str, ...] = ()  # constants that the result turned out to depend on
 
     @property

@@ -18,9 +18,8 @@ from triton.runtime.jit import JITFunction
 from autograder.bench import Size
 from autograder.bench.agreement import arguments, poisoned
 from autograder.bench.measure import Bench, Function
-from autograder.bench.results import Failed, Setting, Sweep, setting_text, size_text
-from autograder.wire import tensors_in
-from autograder.worker.hooks import tensor_behind
+from autograder.bench.results import Reason, Setting, Sweep, Untimed, setting_text, size_text
+from autograder.emulator.tensors import tensor_behind, tensors_in
 
 OPTIONS = {"num_warps": (2, 4, 8, 16), "num_stages": (1, 2, 3, 4)}
 FACTORS = (0.25, 0.5, 1, 2, 4)
@@ -31,7 +30,7 @@ _MOST_PER_THREAD = 256  # a thread has no more registers, and compiling past tha
 
 
 @dataclass(frozen=True)
-class Launch:
+class TunableLaunch:
     kernel: str
     values: dict[str, int]  # the constexpr powers of two, then the options
     grid: tuple[int, ...]  # empty if it is a function of the arguments
@@ -39,7 +38,7 @@ class Launch:
     bytes: int
 
 
-def sweeps(bench: Bench, function: Function) -> list[Sweep] | Failed:
+def sweeps(bench: Bench, function: Function) -> list[Sweep] | Untimed:
     """At the first, the middle and the last of the benchmark's sizes, where it runs."""
     sizes = bench.benchmark.sizes
     found = [
@@ -47,15 +46,15 @@ def sweeps(bench: Bench, function: Function) -> list[Sweep] | Failed:
         for size in dict.fromkeys([sizes[0], sizes[len(sizes) // 2], sizes[-1]])
     ]
     done = [sweep for sweep in found if isinstance(sweep, Sweep)]
-    return done or next(failed for failed in found if isinstance(failed, Failed))
+    return done or next(failed for failed in found if isinstance(failed, Untimed))
 
 
-def _sweep(bench: Bench, function: Function, size: Size) -> Sweep | Failed:
+def _sweep(bench: Bench, function: Function, size: Size) -> Sweep | Untimed:
     if fault := bench.fault(size, poisoned(function)):  # any autotuning is over after this
         return fault
     launch = _main_launch(partial(function, *arguments(bench.benchmark, size)))
     if launch is None:
-        return Failed("no launch", "The function launches no Triton kernel.")
+        return Untimed(Reason.NO_LAUNCH, "The function launches no Triton kernel.")
     axes = _tile_sizes(bench, function, size, launch)
     own = {name: launch.values[name] for name in (*axes, *OPTIONS)}
     maps = _maps(list(axes))
@@ -65,11 +64,11 @@ def _sweep(bench: Bench, function: Function, size: Size) -> Sweep | Failed:
         for values in itertools.product(*(_choices(name, own[name]) for name in pair))
     )
 
-    def trial(setting: Setting) -> float | Failed:
+    def trial(setting: Setting) -> float | Untimed:
         values = dict(setting)
         tile = math.prod(values[name] for name in list(axes)[:2])
         if tile > _MOST_PER_THREAD * 32 * values["num_warps"] and values != own:
-            return Failed("does not fit", "The tile is too large for its warps' registers.")
+            return Untimed(Reason.RESOURCES, "The tile is too large for its warps' registers.")
         changed = _overridden(function, launch, values, axes)
         return bench.fault(size, poisoned(changed)) or bench.times(size, {"": changed})[""]
 
@@ -93,7 +92,7 @@ def _maps(tiles: list[str]) -> tuple[tuple[str, str], ...]:
 
 
 def _tile_sizes(
-    bench: Bench, function: Function, size: Size, launch: Launch
+    bench: Bench, function: Function, size: Size, launch: TunableLaunch
 ) -> dict[str, int | None]:
     """Each tile size's name, and the axis of the grid that must follow it."""
     axes: dict[str, int | None] = {}
@@ -114,13 +113,16 @@ def _tile_sizes(
                 if not faults[-1]:
                     axes[name] = axis
                     break
-            if not all(fault and fault.reason == "does not compile" for fault in faults):
+            if not all(fault and fault.reason == Reason.COMPILE for fault in faults):
                 break
     return axes
 
 
 def _overridden(
-    function: Function, launch: Launch, values: Mapping[str, int], axes: Mapping[str, int | None]
+    function: Function,
+    launch: TunableLaunch,
+    values: Mapping[str, int],
+    axes: Mapping[str, int | None],
 ) -> Function:
     def change(kernel: Any, named: dict[str, Any]) -> None:
         if kernel.__name__ != launch.kernel:
@@ -139,7 +141,7 @@ def _overridden(
     return call
 
 
-def _main_launch(call: Callable[[], Any]) -> Launch | None:
+def _main_launch(call: Callable[[], Any]) -> TunableLaunch | None:
     """The launch with the most data in its arguments."""
     launches = []
 
@@ -153,7 +155,7 @@ def _main_launch(call: Callable[[], Any]) -> Launch | None:
         lengths.update(side for tensor in tensors for side in (*tensor.shape, tensor.numel()))
         grid = () if callable(named["grid"]) else tuple(named["grid"])
         size = sum(tensor.nbytes for tensor in tensors)
-        launches.append(Launch(kernel.__name__, values, grid, frozenset(lengths), size))
+        launches.append(TunableLaunch(kernel.__name__, values, grid, frozenset(lengths), size))
 
     with _intercepting(note):
         call()

@@ -9,7 +9,15 @@ from rich import box
 from rich.table import Table
 
 from autograder.bench import Benchmark
-from autograder.bench.results import MINE, Card, Failed, Row, Sweep, setting_text, size_text
+from autograder.bench.results import (
+    MINE,
+    Roofline,
+    SizeResult,
+    Sweep,
+    Untimed,
+    setting_text,
+    size_text,
+)
 from autograder.text import clip
 
 CSV_VERSION = 1
@@ -19,7 +27,7 @@ def unit(benchmark: Benchmark) -> str:
     return "TFLOP/s" if benchmark.flops else "GB/s"
 
 
-def contenders(rows: Sequence[Row]) -> list[str]:
+def contenders(rows: Sequence[SizeResult]) -> list[str]:
     return list(dict.fromkeys(name for row in rows for name in row.times))
 
 
@@ -28,15 +36,15 @@ def number(value: float) -> str:
     return f"{value:.{0 if value >= 100 else 1 if value >= 10 else 2 if value >= 1 else 3}f}"
 
 
-def card_line(card: Card) -> str:
+def card_line(card: Roofline) -> str:
     return (
         f"{card.name}: copies at {card.gbps:.0f} GB/s; multiplies at {card.float16_tflops:.0f} "
         f"TFLOP/s in float16 and {card.tf32_tflops:.0f} in TF32.\n"
-        f"A ratio in brackets says how many times as fast {MINE} is.\n"
+        f"A speed-up in brackets says how many times as fast {MINE} is.\n"
     )
 
 
-def times_table(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> Table:
+def times_table(benchmark: Benchmark, rows: Sequence[SizeResult], card: Roofline) -> Table:
     others = contenders(rows)[1:]
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, title=benchmark.name, title_justify="left")
     table.show_footer = True
@@ -47,8 +55,8 @@ def times_table(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> Table:
         table.add_column(f"{name}\nµs", _mean_ratio(rows, name), justify="right", overflow="fold")
     for row in rows:
         mine = row.times[MINE]
-        if isinstance(mine, Failed):
-            cells = [mine.reason, "", ""]
+        if isinstance(mine, Untimed):
+            cells = [mine.reason.value, "", ""]
         else:
             rate = row.work.rate(mine)
             cells = [number(mine), number(rate), f"{rate / row.work.roof(card):.0%}"]
@@ -57,31 +65,34 @@ def times_table(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> Table:
     return table
 
 
-def _mean_ratio(rows: Sequence[Row], name: str) -> str:
+def _mean_ratio(rows: Sequence[SizeResult], name: str) -> str:
     pairs = [(row.times.get(name), row.times[MINE]) for row in rows]
     ratios = [a / b for a, b in pairs if isinstance(a, float) and isinstance(b, float)]
     return f"({statistics.geometric_mean(ratios):.2f}×)" if ratios else ""
 
 
-def _peer_cell(time: float | Failed | None, mine: float | Failed) -> str:
+def _peer_cell(time: float | Untimed | None, mine: float | Untimed) -> str:
     if not isinstance(time, float):
-        return time.reason if time else ""
+        return time.reason.value if time else ""
     return number(time) + (f" ({time / mine:.2f}×)" if isinstance(mine, float) else "")
 
 
-def explanations(rows: Sequence[Row]) -> list[str]:
+def explanations(rows: Sequence[SizeResult]) -> list[str]:
     """The first failure of each contender that has more to say than its cell."""
     found: dict[str, str] = {}
     for row in rows:
         for name, time in row.times.items():
-            if isinstance(time, Failed) and time.detail:
+            if isinstance(time, Untimed) and time.detail:
                 found.setdefault(name, f"{name} at {size_text(row.size)}: {clip(time.detail, 400)}")
     return list(found.values())
 
 
 def sweep_lines(sweeps: Sequence[Sweep]) -> Iterator[str]:
     for sweep in sweeps:
-        own, untimed = sweep.times[sweep.own], [isinstance(t, Failed) for t in sweep.times.values()]
+        own, untimed = (
+            sweep.times[sweep.own],
+            [isinstance(t, Untimed) for t in sweep.times.values()],
+        )
         yield (
             f"{sweep.kernel} at {size_text(sweep.size)}: {len(untimed)} settings, "
             f"{sum(untimed)} with no time"
@@ -93,11 +104,17 @@ def sweep_lines(sweeps: Sequence[Sweep]) -> Iterator[str]:
             yield f"  Not varied, as the result goes wrong: {', '.join(sweep.kept)}"
 
 
-def times_csv(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> str:
+def times_csv(benchmark: Benchmark, rows: Sequence[SizeResult], card: Roofline) -> str:
     def lines() -> Iterator[list[object]]:
         for row in rows:
             for name, time in row.times.items():
-                cells: list[object] = ["", "", "", "", getattr(time, "reason", "")]
+                cells: list[object] = [
+                    "",
+                    "",
+                    "",
+                    "",
+                    time.reason.value if isinstance(time, Untimed) else "",
+                ]
                 if isinstance(time, float):
                     figures = time, row.work.rate(time), row.work.roof(card)
                     cells[:4] = *(f"{figure:.6g}" for figure in figures), unit(benchmark)
@@ -108,14 +125,14 @@ def times_csv(benchmark: Benchmark, rows: Sequence[Row], card: Card) -> str:
     )
 
 
-def sweep_csv(sweeps: Sequence[Sweep], card: Card) -> str:
+def sweep_csv(sweeps: Sequence[Sweep], card: Roofline) -> str:
     names = list(dict.fromkeys(name for sweep in sweeps for name, _ in sweep.own))
     lines = (
         [
             size_text(sweep.size),
             sweep.kernel,
             *(dict(setting).get(name, "") for name in names),
-            *(("", time.reason) if isinstance(time, Failed) else (f"{time:.6g}", "")),
+            *(("", time.reason.value) if isinstance(time, Untimed) else (f"{time:.6g}", "")),
         ]
         for sweep in sweeps
         for setting, time in sweep.times.items()
@@ -123,7 +140,7 @@ def sweep_csv(sweeps: Sequence[Sweep], card: Card) -> str:
     return _csv(["size", "kernel", *names, "microseconds", "note"], lines, card)
 
 
-def _csv(header: list[str], lines: Iterable[Sequence[object]], card: Card) -> str:
+def _csv(header: list[str], lines: Iterable[Sequence[object]], card: Roofline) -> str:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow([*header, "card", "version"])

@@ -1,10 +1,12 @@
 """Refuse a run that would replace or publish a class's grades by mistake."""
 
-from autograder.classroom import marks
-from autograder.classroom.store import ClassList, History, Store, file_fingerprint
-from autograder.course import Assignment, Course
+from autograder.classroom.people import marks
+from autograder.classroom.store.folder import Store
+from autograder.classroom.store.records import ClassList, ScoreHistory
+from autograder.course.layout import Assignment, Course
+from autograder.course.settings import same_term
 from autograder.errors import UsageError
-from autograder.settings import same_term
+from autograder.files import file_fingerprint
 
 
 def require_same_course(store: Store, course: Course, assignment: Assignment) -> None:
@@ -37,7 +39,7 @@ def require_same_class(store: Store, members: ClassList) -> None:
 
 def require_marks(store: Store) -> None:
     path = store.out / marks.FILE
-    if store.load(History).marked and not path.exists():
+    if store.load(ScoreHistory).marked and not path.exists():
         raise UsageError(
             f"{path} had entries, and is gone. Save it there again, as CSV. "
             "To start afresh, put the one word `student` in it."
@@ -50,7 +52,7 @@ def marks_stamp(store: Store) -> str:
 
 
 def require_marks_applied(store: Store) -> None:
-    if store.load(History).marks != marks_stamp(store):
+    if store.load(ScoreHistory).marks != marks_stamp(store):
         raise UsageError(
             f"{store.out / marks.FILE} has changed since these grades were written. "
             "Run grade-class again first."

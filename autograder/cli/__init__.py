@@ -5,7 +5,17 @@ import traceback
 
 import typer
 
-from autograder.cli import audit, bench, classroom, doctor, grade, gradescope, publish, stubs
+from autograder.cli import (
+    audit,
+    bench,
+    classroom,
+    doctor,
+    grade,
+    gradescope,
+    release,
+    stubs,
+    submit,
+)
 from autograder.errors import GraderError, UsageError
 from autograder.text import printable
 
@@ -16,7 +26,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for module in (grade, bench, publish, classroom, gradescope, audit, stubs, doctor):
+for module in (grade, bench, submit, release, classroom, gradescope, audit, stubs, doctor):
     for command in module.COMMANDS:
         app.command()(command)
 

@@ -9,14 +9,13 @@ from typing import Annotated
 
 import typer
 
-from autograder import score
 from autograder.audit import trials
 from autograder.audit.trials import Trial, Verdict
 from autograder.cli import options as opt
-from autograder.course import Assignment, Course, load_course
-from autograder.grading import DEFAULT_TIMEOUT, Grader, Options
-from autograder.orphans import end_with_parent
-from autograder.render import words
+from autograder.course.layout import Assignment, Course, load_course
+from autograder.grades import score, wording
+from autograder.judge.grader import DEFAULT_TIMEOUT, Grader, Options
+from autograder.sandbox.orphans import end_with_parent
 
 _MOST_PROCESSES = 14
 
@@ -63,15 +62,15 @@ def _show(verdict: Verdict) -> None:
     trial, result = verdict.trial, verdict.result
     if not verdict.problem and (trial.role in ("mutant", "equivalent") or trial.seed):
         return
-    points = words.points(score.task_score(result))
+    points = wording.points(score.task_score(result))
     cause = f"  [{verdict.kind}]" if verdict.kind else ""
     if verdict.kind and trial.kind not in ("", verdict.kind):
         cause = f"  [{verdict.kind}, for {trial.kind}]"
     name = f"{trial.name}, seed {trial.seed}" if trial.seed else trial.name
     print(f"{verdict.problem or 'ok':10}{trial.task}  {trial.role}  {points}  {name}{cause}")
-    details = [words.timing_table(c.timings, result.speed) for c in result.checks if c.timings]
+    details = [wording.timing_table(c.timings, result.speed) for c in result.checks if c.timings]
     if verdict.problem:
-        details += [check.staff_message or check.message for check in words.explained(result)[:1]]
+        details += [check.staff_message or check.message for check in wording.explained(result)[:1]]
     for line in "\n".join(details).splitlines():
         print(f"{'':12}{line}")
     print(end="", flush=True)

@@ -7,7 +7,7 @@ import typer
 
 from autograder.bench import load
 from autograder.cli import options as opt
-from autograder.course import load_course
+from autograder.course.layout import load_course
 from autograder.errors import UsageError
 
 
@@ -41,10 +41,10 @@ def bench(
         raise UsageError(f"{folder} holds none of {assignment.name}'s files, such as {example}.")
     benchmarks = load.benchmarks(assignment, task or ())
 
-    from autograder.bench.run import Plan, Run
+    from autograder.bench.runner import BenchPlan, BenchRunner
 
     out = out or Path("out", "bench", assignment.name)
-    Run(Plan(assignment, folder, out, sweep, compiled)).all(benchmarks)
+    BenchRunner(BenchPlan(assignment, folder, out, sweep, compiled)).all(benchmarks)
 
 
 COMMANDS = (bench,)

@@ -7,11 +7,11 @@ from typing import Annotated
 import typer
 
 from autograder.cli import options as opt
-from autograder.course import PACKAGE, load_course
+from autograder.course.layout import load_course
 from autograder.errors import GraderError, UsageError
-from autograder.files import make_folder
-from autograder.grading import DEFAULT_TIMEOUT
-from autograder.render import terminal
+from autograder.files import PACKAGE, make_folder
+from autograder.grades import terminal
+from autograder.judge.grader import DEFAULT_TIMEOUT
 from autograder.text import counted, printable
 
 
@@ -45,7 +45,7 @@ def init(
 
     Example: autograder init --term "Fall 2030" --timezone America/New_York --due hw1=2030-10-01
     """
-    from autograder.classroom.term import set_up
+    from autograder.course.term import set_up
 
     found = load_course(course)
     if found.root.is_relative_to(PACKAGE) or not found.seed_file.parent.is_dir():
@@ -108,9 +108,9 @@ def grade_class(
 
     Example: autograder grade-class hw1 submissions.zip --out out/hw1 --roster roster.csv
     """
-    from autograder.classroom import run
+    from autograder.classroom import workflow
     from autograder.classroom.reports import class_terminal
-    from autograder.classroom.work import Request
+    from autograder.classroom.scheduling.class_job import Request
 
     if (replace or reason) and not (student and replace and reason and reason.strip()):
         raise UsageError("--replace and --reason go together, and need --student.")
@@ -127,11 +127,13 @@ def grade_class(
         str(found.root), assignment.name, str(folder), str(out),
         device.value, timeout, tuple(task or ()), unconfined, jobs or 0,
     )  # fmt: skip
-    wishes = run.Wishes(roster, retime, student or "", replace, reason or "", slurm)
-    overview, failures = run.grade_class(request, wishes, lambda line: print(line, flush=True))
+    options = workflow.ClassOptions(roster, retime, student or "", replace, reason or "", slurm)
+    overview, failures = workflow.grade_class(
+        request, options, lambda line: print(line, flush=True)
+    )
     console = terminal.console()
     if student:
-        class_terminal.show_to_staff(console, run.look_up(request, student))
+        class_terminal.show_to_staff(console, workflow.look_up(request, student))
         class_terminal.show_changes(console, overview)
     else:
         class_terminal.show_class(console, overview)

@@ -8,18 +8,18 @@ from collections.abc import Iterator
 
 import typer
 
-from autograder import __version__
+from autograder import __version__, compatibility
 from autograder.cli import options as opt
-from autograder.course import Course, load_course
+from autograder.course.layout import Course, load_course
 from autograder.errors import GraderError
-from autograder.grading import Grader, Options
-from autograder.protocol import Job
-from autograder.worker.sandbox import MEANS
+from autograder.judge.grader import Grader, Options
+from autograder.sandbox.limits import LAYERS
+from autograder.sandbox.protocol import Job
 
 _PACKAGES = ("torch", "triton", "numpy", "pytest", "pytest-json-report", "psutil")
 _REMEDIES = {
     "namespaces": "They need root, or unprivileged user namespaces.",
-    "user": "Only root can become another user; the other means do without.",
+    "user": "Only root can become another user; the other layers do without.",
     "landlock": "It needs Linux 5.13 or later, and `pip install py-landlock`.",
     "seccomp": "It needs an x86-64 or arm64 Linux.",
 }
@@ -27,7 +27,7 @@ OK, NOTE, BROKEN = "ok", "note", "BROKEN"
 
 
 def doctor(course: opt.CourseDir = None) -> None:
-    """Check the versions, the GPU and the confinement. Exits with 3 if grading cannot work.
+    """Check the packages, emulator, GPU and sandbox. Exits with 3 if grading cannot work.
 
     Example: autograder doctor
     """
@@ -41,6 +41,8 @@ def doctor(course: opt.CourseDir = None) -> None:
 def _examine(course: Course) -> Iterator[tuple[str, str, str]]:
     yield OK, "autograder", __version__
     yield OK, "python", f"{platform.python_version()} at {sys.executable}"
+    if problem := compatibility.python_problem():
+        yield NOTE, "python", problem
     names = ", ".join(assignment.name for assignment in course.assignments())
     yield OK, "course", f"{course.root}: {names}"
     if not any(assignment.hidden_tests.is_dir() for assignment in course.assignments()):
@@ -60,10 +62,19 @@ def _examine(course: Course) -> Iterator[tuple[str, str, str]]:
     if complete:
         try:
             with Grader(course, Options(unconfined=True)) as grader:
+                yield _emulator(grader)
                 yield _gpu(grader)
                 yield from _confinement(grader)
         except GraderError as error:
             yield BROKEN, "worker", str(error)
+
+
+def _emulator(grader: Grader) -> tuple[str, str, str]:
+    try:
+        grader.check_emulator()
+    except GraderError as error:
+        return BROKEN, "emulator", str(error)
+    return OK, "emulator", "passed a right kernel, and caught an out-of-bounds one"
 
 
 def _gpu(grader: Grader) -> tuple[str, str, str]:
@@ -72,6 +83,9 @@ def _gpu(grader: Grader) -> tuple[str, str, str]:
     if gpu := grader.gpu:
         caveat = f" Speed points stay pending: {gpu.objection}." if gpu.objection else ""
         return NOTE if caveat else OK, "GPU", f"{gpu.name} ran a Triton kernel.{caveat}"
+    built_for = int(float(torch.version.cuda or compatibility.PINNED_CUDA))
+    if not torch.cuda.is_available() and (problem := compatibility.driver_problem(built_for)):
+        return NOTE, "GPU", problem
     reason = "None is visible"
     if torch.cuda.is_available():
         reason = f"{torch.cuda.get_device_name()} is not an NVIDIA card from Ampere on"
@@ -83,14 +97,14 @@ def _gpu(grader: Grader) -> tuple[str, str, str]:
 
 
 def _confinement(grader: Grader) -> Iterator[tuple[str, str, str]]:
-    workshop = grader.workshop
-    workshop.start(Job("cpu", "", "empty.py"), {"empty.py": ""}, [grader.course.root]).stop()
-    for means in MEANS:
-        if means in workshop.means:
-            yield OK, means, "confines student code"
+    launcher = grader.launcher
+    launcher.start(Job("cpu", "", "empty.py"), {"empty.py": ""}, [grader.course.root]).stop()
+    for layer in LAYERS:
+        if layer in launcher.layers:
+            yield OK, layer, "confines student code"
         else:
-            yield NOTE, means, f"Unavailable ({workshop.unavailable[means]}). {_REMEDIES[means]}"
-    if not {"namespaces", "landlock", "user"} & set(workshop.means):
+            yield NOTE, layer, f"Unavailable ({launcher.unavailable[layer]}). {_REMEDIES[layer]}"
+    if not {"namespaces", "landlock", "user"} & set(launcher.layers):
         yield NOTE, "confinement", "None. Grading other people's code needs --unconfined."
 
 

@@ -7,15 +7,14 @@ from typing import Annotated
 
 import typer
 
-from autograder import record, score
 from autograder.cli import options as opt
-from autograder.course import Assignment, Course, load_course
+from autograder.course.layout import Assignment, Course, load_course
 from autograder.errors import UsageError
 from autograder.files import make_folder, write_json
-from autograder.grading import DEFAULT_TIMEOUT, Grader, Options
-from autograder.intake.submission import open_submission
-from autograder.render import terminal
-from autograder.render.results import results
+from autograder.grades import record, score, terminal
+from autograder.grades.results_json import results
+from autograder.judge.grader import DEFAULT_TIMEOUT, Grader, Options
+from autograder.submission.sources import open_submission
 
 
 def test(

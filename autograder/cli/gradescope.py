@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from autograder.cli import options as opt
-from autograder.course import load_course
+from autograder.course.layout import load_course
 from autograder.errors import UsageError
 from autograder.files import make_folder, write_atomically
 from autograder.gradescope.bundle import bundle, is_bundle

@@ -33,7 +33,10 @@ Tasks = Annotated[
 Timeout = Annotated[
     float,
     typer.Option(
-        "--timeout", metavar="SECONDS", help="For each task, compiling apart.", callback=_positive
+        "--timeout",
+        metavar="SECONDS",
+        help="Time limit for each task. Compile time is not counted.",
+        callback=_positive,
     ),
 ]
 CourseDir = Annotated[

@@ -5,9 +5,9 @@ from typing import Annotated
 import typer
 
 from autograder.cli import options as opt
-from autograder.course import load_course
+from autograder.course.layout import load_course
+from autograder.course.stubs import generate
 from autograder.files import write_atomically
-from autograder.stubs import generate
 from autograder.text import decode
 
 

@@ -6,14 +6,15 @@ import zipfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from autograder.classroom.final import FILE, STUDENTS, Final
-from autograder.course import Assignment, Course
+import tomlkit
+
+from autograder.classroom.store.final import FILE, STUDENTS, Final
+from autograder.course.layout import Assignment, Course
 from autograder.errors import UsageError
 from autograder.gradescope import provisional
-from autograder.publish import contents
-from autograder.settings import tomllib
-from autograder.stored import as_json
+from autograder.release import contents
 from autograder.text import decode
+from autograder.validation import as_json
 
 _TEMPLATES = Path(__file__).with_name("templates")
 _SCRIPTS = ("setup.sh", "run_autograder")
@@ -24,7 +25,9 @@ def bundle(course: Course, assignment: Assignment, finals: Sequence[Final], minu
     """`minutes` is the time limit that will be set on Gradescope."""
     if other := next((final for final in finals if final.assignment != assignment.name), None):
         raise UsageError(f"These are grades for {other.assignment}, not {assignment.name}.")
-    project = tomllib.loads(decode(contents.project_file(course, "pyproject.toml")))["project"]
+    project = tomlkit.parse(decode(contents.project_file(course, "pyproject.toml"))).unwrap()[
+        "project"
+    ]
     failed = provisional.nothing_judged(assignment, provisional.GRADER_FAILED)
     seconds = str(minutes * 60 - _MARGIN_SECONDS)
     files: dict[str, str | bytes] = {

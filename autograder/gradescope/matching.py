@@ -6,12 +6,14 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autograder.classroom.final import FILE, STUDENTS, Final, Submitter, load_finals
 from autograder.classroom.guards import require_marks_applied
-from autograder.classroom.store import ClassList, Intake, Store, file_fingerprint
-from autograder.course import Assignment
+from autograder.classroom.store.final import FILE, STUDENTS, Final, Submitter, load_finals
+from autograder.classroom.store.folder import Store
+from autograder.classroom.store.records import ClassList, Intake
+from autograder.course.layout import Assignment
 from autograder.errors import UsageError
-from autograder.intake.submission import Submission
+from autograder.files import file_fingerprint
+from autograder.submission.sources import Submission
 
 
 def finals_to_carry(folder: Path) -> list[Final]:

@@ -4,11 +4,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
-from autograder import score
-from autograder.course import Assignment
-from autograder.record import Check, Grade, TaskResult
-from autograder.render.results import results
-from autograder.settings import Task
+from autograder.course.layout import Assignment
+from autograder.course.settings import Task
+from autograder.grades import score
+from autograder.grades.record import Check, Grade, TaskResult
+from autograder.grades.results_json import results
 from autograder.text import counted
 
 NOT_REACHED = (

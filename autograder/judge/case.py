@@ -6,13 +6,15 @@ from typing import Any
 
 import torch
 
+from autograder.emulator.findings import Finding
+from autograder.emulator.tensors import tensors_in
 from autograder.errors import GraderError
-from autograder.judge.kinds import WARNINGS, Failure
-from autograder.judge.runner import Runner
-from autograder.protocol import Device, Finding, Reply
-from autograder.record import Timing
+from autograder.grades.record import Timing
+from autograder.judge.feedback.bugs import WARNINGS, Failure
+from autograder.judge.task_runner import TaskRunner
+from autograder.sandbox.protocol import Device, Reply
+from autograder.sandbox.values import Random
 from autograder.text import counted
-from autograder.wire import Random, tensors_in
 
 # Of several faults, the one that explains the others.
 _FIRST = ("not_started", "patched", "hidden_work", "autotune", "outside_triton")
@@ -20,7 +22,7 @@ _FIRST = ("not_started", "patched", "hidden_work", "autotune", "outside_triton")
 
 @dataclass
 class Case:
-    runner: Runner
+    runner: TaskRunner
     device: Device
     seed: int
     inputs: str = ""  # of the last call, in words

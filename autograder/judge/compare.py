@@ -1,13 +1,14 @@
 """Compare a result with its reference, and put the pattern of any error into words. Pure."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import torch
 
-from autograder.judge.kinds import Failure
-from autograder.protocol import POISON, Finding
-from autograder.wire import Other
+from autograder.emulator.findings import Finding
+from autograder.emulator.poison import POISON
+from autograder.judge.feedback.bugs import Failure
+from autograder.sandbox.values import Other
 
 _BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
 
@@ -22,12 +23,23 @@ class Expected:
     name: str = "the result"
 
 
+Pattern = Literal["unwritten", "transposed", "not_finite", "zero", "small", "factor", "other"]
+_KIND_OF: dict[Pattern, str] = {"unwritten": "unwritten", "transposed": "axes"}
+
+
 class Mismatch(Failure):
     """A result of the right form with wrong values. Its kind is a first guess."""
 
+    def __init__(self, finding: Finding, safe_message: str, pattern: Pattern) -> None:
+        super().__init__(finding, safe_message)
+        self.pattern = pattern
+
 
 def assert_matches(result: Any, expected: Expected | tuple[Expected, ...]) -> None:
-    """Fail the test unless shape, dtype and every element are right."""
+    """Fail the test unless shape, dtype and every element are right.
+
+    assert_matches(student.add(x, y), Expected(x.double() + y, bound=U * (x + y).abs()))
+    """
     if isinstance(expected, Expected):
         assert_form(result, expected.value.shape, expected.dtype, expected.name)
         _compare(result.to(expected.value.device), expected)
@@ -57,17 +69,17 @@ def _compare(result: torch.Tensor, expected: Expected) -> None:
     wrong = _wrong(result, expected)
     if not wrong.any():
         return
-    kind, pattern = _pattern(result, expected, wrong)
+    pattern, words = _pattern(result, expected, wrong)
     first = tuple(int(i) for i in torch.unravel_index(wrong.flatten().byte().argmax(), wrong.shape))
     bound = torch.as_tensor(expected.bound).expand(wrong.shape)[first].item()
     got, wanted = result[first].double().item(), expected.value[first].item()
     detail = f"Expected {wanted:.9g}" + (f" ± {bound:.2g}" if bound else "")
-    if kind != "unwritten":
+    if pattern != "unwritten":
         detail += f" but got {got:.9g}"
     if wrong.numel() > 1:
         detail += f" at {list(first)}, the first of {int(wrong.sum()):,} in {wrong.numel():,}"
-    pattern = f"In {expected.name}, {pattern}."
-    raise Mismatch(Finding(kind, f"{pattern}\n{detail}."), pattern)
+    words = f"In {expected.name}, {words}."
+    raise Mismatch(Finding(_KIND_OF.get(pattern, "values"), f"{words}\n{detail}."), words, pattern)
 
 
 def _wrong(result: torch.Tensor, expected: Expected) -> torch.Tensor:
@@ -77,28 +89,28 @@ def _wrong(result: torch.Tensor, expected: Expected) -> torch.Tensor:
     return ~(((got - wanted).abs() <= expected.bound) | (got == wanted))
 
 
-def _pattern(result: torch.Tensor, expected: Expected, wrong: torch.Tensor) -> tuple[str, str]:
-    """A kind of bug, and words for it that disclose no data."""
+def _pattern(result: torch.Tensor, expected: Expected, wrong: torch.Tensor) -> tuple[Pattern, str]:
+    """The shape of the error, and words for it that disclose no data."""
     where, size = _where(wrong), result.element_size()
     if size > 1 and (unset := result.contiguous().view(_BITS[size]) == POISON[size]).any():
         return "unwritten", f"{_where(unset)} never written"
     got, wanted = result.double(), expected.value.double()
     if result.ndim == 2 and not _wrong(result.reshape(result.shape[::-1]).T, expected).any():
-        return "axes", "the values are right but transposed"
+        return "transposed", "the values are right but transposed"
     if got.isnan().any():
-        return "values", f"{_where(got.isnan())} NaN"
+        return "not_finite", f"{_where(got.isnan())} NaN"
     if got[wrong].isinf().any():
-        return "values", f"{_where(got.isinf() & wrong)} infinite"
+        return "not_finite", f"{_where(got.isinf() & wrong)} infinite"
     if not got[wrong].any():
-        return "values", f"{where} wrongly zero"
+        return "zero", f"{where} wrongly zero"
     error = (got - wanted).abs()[wrong]
     if result.is_floating_point() and (error <= 4e-3 * wanted.abs().max()).all():
-        return "values", f"{where} wrong by a small amount"
+        return "small", f"{where} wrong by a small amount"
     ratio = (got / wanted)[wrong]
     rounding = 1e-4 if size > 2 else 4e-3
     if len(ratio) > 3 and ((ratio / ratio.median() - 1).abs() < rounding).double().mean() > 0.95:
-        return "values", f"{where} off by one common factor"
-    return "values", f"{where} wrong"
+        return "factor", f"{where} off by one common factor"
+    return "other", f"{where} wrong"
 
 
 def _where(wrong: torch.Tensor) -> str:

@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import inspect
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -11,14 +11,15 @@ from typing import Any
 import pytest
 import torch
 
+from autograder.emulator.findings import Finding
 from autograder.errors import GraderError, UsageError
-from autograder.judge import feedback
+from autograder.grades.record import Status, Timing
 from autograder.judge.case import Case, Student
-from autograder.judge.kinds import KINDS, Failure
-from autograder.judge.runner import Runner
-from autograder.protocol import Device, Finding
-from autograder.record import Status, Timing
-from autograder.schema import suggest
+from autograder.judge.feedback import diagnosis, messages
+from autograder.judge.feedback.bugs import BugKind, Failure
+from autograder.judge.task_runner import TaskRunner
+from autograder.sandbox.protocol import Device
+from autograder.text import suggest
 
 
 @dataclass(frozen=True)
@@ -51,9 +52,10 @@ class Outcome:
 
 
 @dataclass(eq=False)
-class Judge:
-    runner: Runner
+class JudgePlugin:
+    runner: TaskRunner
     task_ids: Sequence[str]  # all of the assignment's
+    bug_kinds: Mapping[str, BugKind]
     hidden_tests: Path
     public_seed: str
     hidden_seed: str
@@ -71,6 +73,9 @@ class Judge:
         config.addinivalue_line("markers", "gpu: too large for the interpreter")
 
     def pytest_generate_tests(self, metafunc: pytest.Metafunc) -> None:
+        mark, task = metafunc.definition.get_closest_marker("task"), self.runner.task
+        if "size" in metafunc.fixturenames and mark and mark.args == (task.id,) and task.sizes:
+            metafunc.parametrize("size", task.sizes)
         metafunc.parametrize("_device", ["cpu", "cuda"] if self.runner.gpu else ["cpu"])
 
     def pytest_collection_modifyitems(self, items: list[pytest.Function]) -> None:
@@ -92,7 +97,10 @@ class Judge:
         if mark is None or len(mark.args) != 1 or set(mark.kwargs) - {"weight", "suspect"}:
             raise UsageError(f"{item.nodeid} needs @pytest.mark.task(id, weight=1, suspect='').")
         weight, suspect = mark.kwargs.get("weight", 1), mark.kwargs.get("suspect", "")
-        for word, known in ((mark.args[0], self.task_ids), (suspect or "values", list(KINDS))):
+        for word, known in (
+            (mark.args[0], self.task_ids),
+            (suspect or "values", list(self.bug_kinds)),
+        ):
             if word not in known:
                 raise UsageError(f"{item.nodeid} names {word!r}. {suggest(str(word), known)}")
         if not isinstance(weight, int | float) or not 0 <= weight < 1e6:
@@ -135,7 +143,7 @@ class Judge:
     def pytest_json_runtest_metadata(
         self, item: pytest.Item, call: pytest.CallInfo[None]
     ) -> dict[str, Any]:
-        """An exception other than a failure leaves no outcome, which the scorer then misses."""
+        """The test's outcome. An unexpected exception leaves none, which stops the grading."""
         if call.when != "call" or self._case is None:
             return {}
         group, error = self.plan[item.nodeid].group, call.excinfo.value if call.excinfo else None
@@ -145,21 +153,26 @@ class Judge:
             error = Failure(Finding(group.suspect or "values", str(error) or group.title))
         if not isinstance(error, Failure):
             return {}
+        if (kind := error.finding.kind) not in self.bug_kinds:
+            self.error = GraderError(
+                f"{item.nodeid} names {kind!r}. {suggest(kind, self.bug_kinds)}"
+            )
+            return {}
         return dataclasses.asdict(self._outcome(error, self._case, group))
 
     def _outcome(self, failure: Failure, case: Case, group: Group) -> Outcome:
-        finding = feedback.diagnose(failure, case, "" if self._failed else group.suspect)
-        kind, sources = KINDS[finding.kind], self.runner.sources
+        finding = diagnosis.diagnose(failure, case, "" if self._failed else group.suspect)
+        kind, sources = self.bug_kinds[finding.kind], self.runner.sources
         if kind.status != "pending":
             self._failed.update(self.groups if self.first_failure_only else [group])
         again = f"Run it again: {self.command}"
-        full = feedback.compose(group.title, case.inputs, finding, sources, again)
+        full = messages.compose(group.title, case.inputs, finding, kind, sources, again)
         if not group.hidden:
             self._disclosed.add(finding)
             return Outcome(kind.status, finding.kind, full, "", case.timing)
-        shown = finding if finding in self._disclosed else feedback.discreetly(finding, failure)
+        shown = finding if finding in self._disclosed else messages.redact(finding, kind, failure)
         again = f"This test is hidden. Run the public ones: {self.command}"
-        message = feedback.compose(group.title, "", shown, sources, again)
+        message = messages.compose(group.title, "", shown, kind, sources, again)
         return Outcome(kind.status, finding.kind, message, full, case.timing)
 
 

@@ -7,11 +7,13 @@ from typing import Any
 
 import torch
 
+from autograder.emulator.cards import Card
+from autograder.emulator.findings import Finding, Traffic
+from autograder.emulator.tensors import tensors_in
 from autograder.judge.case import Function
-from autograder.judge.kinds import Failure
-from autograder.protocol import MULTIPROCESSORS, Finding, Reply, Traffic
+from autograder.judge.feedback.bugs import Failure
+from autograder.sandbox.protocol import Reply
 from autograder.text import clip, counted
-from autograder.wire import tensors_in
 
 
 @dataclass(frozen=True)
@@ -31,7 +33,9 @@ def blank(*shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
 
 
 def probe(function: Function, *args: Any, whole: bool = False) -> Footprint:
-    """Fails the test if a launch on these arguments would not compile for an A100, or fit one.
+    """Measure a call's launches. Fails the test if one would not compile for the card, or fit it.
+
+        assert probe(student.row_sum, blank(8, 1 << 20)).largest_tile <= 1 << 14
 
     The totals are scaled up from the first programs. If programs differ, run the `whole` grid.
     """
@@ -40,7 +44,7 @@ def probe(function: Function, *args: Any, whole: bool = False) -> Footprint:
     if not reply.launches:
         raise Failure(Finding("no_launch", "The function launched no Triton kernel."))
     if not case.runner.advice:
-        case.runner.advice = _advise(reply, case.inputs, args)
+        case.runner.advice = _advise(reply, case.inputs, args, case.runner.card)
     read = sum(line.useful_bytes for line in _traffic(reply) if line.verb == "reads")
     return Footprint(
         launches=len(reply.launches),
@@ -74,7 +78,7 @@ def _traffic(reply: Reply) -> list[Traffic]:
     return [line for launch in reply.launches for line in launch.traffic]
 
 
-def _advise(reply: Reply, inputs: str, args: Sequence[Any]) -> list[str]:
+def _advise(reply: Reply, inputs: str, args: Sequence[Any], card: Card) -> list[str]:
     if not reply.launches or not all(launch.traffic for launch in reply.launches):
         return []
     least = max(1, sum(tensor.nbytes for tensor in tensors_in(args)) + reply.result_bytes)
@@ -82,7 +86,7 @@ def _advise(reply: Reply, inputs: str, args: Sequence[Any]) -> list[str]:
     moved = sum(line.moved_bytes for line in traffic)
     advice = [
         f"When {inputs}, your kernels move about {_bytes(moved)}. "
-        f"The least possible is {_bytes(least)} (you: {moved / least:.1f}×)."
+        f"The least possible is {_bytes(least)}, and you move {moved / least:.1f} times that."
     ]
     for line in list({(t.file, t.line, t.verb): t for t in traffic}.values())[:8]:
         share = line.useful_bytes / max(1, line.moved_bytes)
@@ -92,10 +96,10 @@ def _advise(reply: Reply, inputs: str, args: Sequence[Any]) -> list[str]:
             f"using {share:.0%} of each 32-byte sector: {verdict}."
         )
     for launch in list({launch.kernel: launch for launch in reply.launches}.values())[:4]:
-        idle = ", so some stay idle" if launch.programs < MULTIPROCESSORS else ""
+        idle = ", so some stay idle" if launch.programs < card.multiprocessors else ""
         advice.append(
             f"{clip(launch.kernel, 80)} launches {counted(launch.programs, 'program')} "
-            f"on an A100's {MULTIPROCESSORS} multiprocessors{idle}."
+            f"on the {card.name}'s {card.multiprocessors} multiprocessors{idle}."
         )
     return advice
 

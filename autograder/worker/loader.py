@@ -18,9 +18,9 @@ import torch
 import triton.testing
 from torch.overrides import TorchFunctionMode
 
-from autograder.wire import tensors_in
+from autograder.emulator.journal import package_of
+from autograder.emulator.tensors import tensors_in
 from autograder.worker.imports import FailedImports, one_name_each
-from autograder.worker.journal import package_of
 
 DEMO_SECONDS = 1.0
 DEMO_ELEMENTS = 1 << 22

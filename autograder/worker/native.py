@@ -15,10 +15,12 @@ from pathlib import Path
 
 import torch
 
-from autograder.protocol import Finding, Job
-from autograder.wire import raw
-from autograder.worker.journal import Fault, Journal, unobserved
-from autograder.worker.provenance import Provenance, poison
+from autograder.emulator.findings import Finding
+from autograder.emulator.journal import Fault, Journal
+from autograder.emulator.poison import poison
+from autograder.emulator.tensors import raw, unobserved
+from autograder.sandbox.protocol import Job
+from autograder.worker.provenance import Provenance
 
 _GUARD = 1 << 16  # elements of poison on each side of a tensor, since nothing sees the addresses
 _FLAGS = "-std=c++17 -O2 --expt-relaxed-constexpr -shared -Xcompiler -fPIC -w"
@@ -37,7 +39,9 @@ def load(job: Job, journal: Journal, provenance: Provenance) -> Callable[..., to
     if not hasattr(library, job.function):
         raise stop(Finding("missing", f'{job.file} exports no extern "C" {job.function}.'))
     if job.device == "cpu":
-        raise stop(Finding("needs_gpu", "This compiles for an A100. Only a GPU can run it."))
+        raise stop(
+            Finding("needs_gpu", f"This compiles for the {job.card}. Only a GPU can run it.")
+        )
     function = getattr(library, job.function)
 
     def call(*inputs: torch.Tensor) -> torch.Tensor:
@@ -76,7 +80,7 @@ def _build(job: Job, journal: Journal, target: Path) -> Finding | None:
     if headers is None or headers.origin is None:
         remedy = "Run: .venv/bin/pip install --no-deps nvidia-cutlass==4.2.0.0"
         return Finding("no_compiler", f"CuTe's headers are not installed. {remedy}")
-    major, minor = torch.cuda.get_device_capability()  # the emulator answers for an A100
+    major, minor = torch.cuda.get_device_capability()  # the emulator answers for its card
     include = Path(headers.origin).parent / "source" / "include"
     command = [nvcc, *_FLAGS.split(), f"-arch=sm_{major}{minor}", f"-I{include}", str(source)]
     done = subprocess.run([*command, "-o", target], capture_output=True, check=False)

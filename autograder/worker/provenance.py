@@ -21,19 +21,18 @@ from torch._ops import OpOverloadPacket
 from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from autograder.protocol import POISON, Finding
-from autograder.wire import raw, tensors_in
-from autograder.worker.journal import Journal, package_of, unobserved
+from autograder.emulator.findings import Finding
+from autograder.emulator.journal import package_of
+from autograder.emulator.poison import EMPTY_OPERATORS, PoisonAllocations, poison
+from autograder.emulator.tensors import raw, tensors_in, unobserved
+from autograder.worker.call_journal import CallJournal
 
-_EMPTY = {"empty", "empty_like", "empty_strided", "empty_permuted", "new_empty"}
-_EMPTY |= {"new_empty_strided"}
 _FILLS = {"zeros_like", "ones_like", "full_like", "new_zeros", "new_ones", "new_full", "full"}
 _FILLS |= {"rand_like", "randn_like", "randint_like", "fill_", "zero_", "scalar_tensor"}
 _COPIES = {"clone", "_to_copy", "copy_", "copy", "cat", "stack", "constant_pad_nd", "repeat"}
 _COPIES |= {f"{way}_pad{axes}d" for way in ("replication", "reflection") for axes in (1, 2, 3)}
 _VIEWS = {"_unsafe_view", "set_", "record_stream", "is_pinned", "_pin_memory", "resize_"}
 _EXPORTS = {"numpy", "tolist", "__array__", "__dlpack__", "data_ptr", "untyped_storage", "storage"}
-_INTEGERS = {1: torch.int8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 
 
 @dataclass
@@ -44,14 +43,6 @@ class Buffer:
     launched: bool = False  # it, or what it was copied from, was given to a kernel
     taint: Finding | None = None
     call: int = 0
-
-
-def poison(tensor: torch.Tensor) -> None:
-    size = min(8, tensor.element_size())
-    if tensor.untyped_storage().nbytes() and tensor.dtype != torch.bool:
-        raw(tensor).view(_INTEGERS[size]).fill_(POISON[size])
-    elif tensor.numel():
-        raw(tensor).fill_(1)
 
 
 def look_inside_custom_operators() -> None:
@@ -70,7 +61,7 @@ def look_inside_custom_operators() -> None:
 
 
 class Provenance:
-    def __init__(self, journal: Journal, *, copies_allowed: bool) -> None:
+    def __init__(self, journal: CallJournal, *, copies_allowed: bool) -> None:
         self._journal = journal
         self._copies_allowed = copies_allowed
         self._call = 0
@@ -91,7 +82,8 @@ class Provenance:
                 self._inputs.append((tensor, name, buffer.checksum))
         self.active = True
         try:
-            with _Exports(self._on_export), _Operators(self._on_operator):
+            fresh = PoisonAllocations() if thorough else contextlib.nullcontext()
+            with fresh, _Exports(self._on_export), _Operators(self._on_operator):
                 yield
         finally:
             self.active = False
@@ -151,7 +143,7 @@ class Provenance:
         with unobserved():
             if name == "mul" and isinstance(args[1], int | float) and args[1] == 0:
                 name = "zeros_like"  # `x * 0`, as people spell it
-            overwrites = name in _EMPTY or name in _FILLS or name == "copy_"
+            overwrites = name in EMPTY_OPERATORS or name in _FILLS or name == "copy_"
             read = [t for t in given if not (overwrites and t is args[0])]
             sources = [before[id(tensor)] for tensor in read]
             taint = self._taint(name, sources, [*args, *kwargs.values()])
@@ -160,7 +152,7 @@ class Provenance:
                 if taint and isinstance(result, float) and not _is_plain(result):
                     self._scalars[result] = taint
             for tensor in filter(_has_bytes, tensors_in(result)):
-                self._note_result(tensor, name, sources, taint, before.get(id(tensor)))
+                self._note_result(tensor, sources, taint, before.get(id(tensor)))
         return result
 
     def _taint(self, name: str, sources: list[Buffer], args: list[Any]) -> Finding | None:
@@ -179,15 +171,12 @@ class Provenance:
     def _note_result(
         self,
         tensor: torch.Tensor,
-        name: str,
         sources: list[Buffer],
         taint: Finding | None,
         previous: Buffer | None,
     ) -> None:
         if previous is None:
             self._journal.buffers.append(tensor.numel())
-            if name in _EMPTY and self._thorough:
-                poison(tensor)
         elif tensor.numel() * tensor.element_size() < tensor.untyped_storage().nbytes():
             if self._exported and not any(source.derived for source in sources):
                 taint = taint or self._foreign(tensor, uniform_allowed=False)

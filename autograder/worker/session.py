@@ -9,17 +9,23 @@ from typing import Any
 
 import torch
 
-from autograder import stopwatch
-from autograder.protocol import Finding, Job, Launch, Reply
-from autograder.wire import copy_with_layout, map_tensors, tensors_in
-from autograder.worker import hooks, native
-from autograder.worker.conduct import Conduct
-from autograder.worker.emulator import Emulator
-from autograder.worker.emulator.devices import on_host, place
-from autograder.worker.exceptions import body_of, explain
-from autograder.worker.journal import Fault, Journal
+from autograder.emulator import hooks
+from autograder.emulator.cards import CARDS
+from autograder.emulator.devices import Devices, on_host, place
+from autograder.emulator.findings import Finding, Launch
+from autograder.emulator.journal import Fault
+from autograder.emulator.launch import Emulator
+from autograder.emulator.policy import Policy
+from autograder.emulator.tensors import copy_with_layout, map_tensors, tensors_in
+from autograder.sandbox.protocol import Job, Reply
+from autograder.timing import stopwatch
+from autograder.worker import native
+from autograder.worker.call_journal import CallJournal
+from autograder.worker.exceptions import explain
 from autograder.worker.loader import Loader
 from autograder.worker.provenance import Provenance, look_inside_custom_operators
+from autograder.worker.side_effects import SideEffects
+from autograder.worker.unstarted import body_of, is_empty, refuse_stub
 
 _PROBED_LAUNCHES = 32
 _clock = time.monotonic  # bound before any student code can replace it
@@ -29,19 +35,19 @@ class _Enough(BaseException):
     """A probe has seen all that it needs."""
 
 
-class Session:
+class Session(hooks.Observer):
     def __init__(
         self,
         job: Job,
         notify: Callable[[str], None],
-        off_card: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
+        release_gpu: Callable[[], contextlib.AbstractContextManager[None]] = contextlib.nullcontext,
     ) -> None:
         self.job = job
-        self.journal = Journal(job.root)
+        self.journal = CallJournal(job.root)
         self.tunes_for_speed = False
         self.stopwatch: stopwatch.Stopwatch | None = None
         self._notify = notify
-        self._off_card = off_card
+        self._release_gpu = release_gpu
         self._loader = Loader(Path(job.root))
         self._provenance = Provenance(self.journal, copies_allowed=job.copies)
         self._emulator: Emulator | None = None
@@ -52,12 +58,13 @@ class Session:
         self._lasting: list[Finding] = []  # faults that hold for every later call
         self._function: Callable[..., Any] | None = None
         if job.device == "cpu":
-            self._emulator = Emulator(self.journal, job, self._provenance.input_name, self._on_work)
-            self._emulator.install(self)
+            policy = Policy(job.tf32, job.debug, read_only=self._provenance.input_name)
+            self._emulator = Emulator(self.journal, CARDS[job.card], policy, self)
+            self._emulator.install()
         else:
             hooks.install(self)
         look_inside_custom_operators()
-        self._conduct = Conduct(self.journal)
+        self._side_effects = SideEffects(self.journal)
 
     def load(self) -> None:
         """Import the student's file. A failure is kept, and fails every call."""
@@ -121,7 +128,7 @@ class Session:
         """Call the function, noting its launches but not torch's operators, which takes time."""
         if self._function is None:
             raise Fault
-        self._conduct.begin()
+        self._side_effects.begin()
         if self._emulator:
             place(args, host=False)
         with self._on_device():
@@ -143,7 +150,7 @@ class Session:
         self._blame_imports()
         for finding in self._lasting:
             self.journal.fail(finding)
-        self._conduct.check()
+        self._side_effects.check()
 
     def _blame_imports(self) -> None:
         journal, imports = self.journal, self._loader.failed_imports
@@ -157,7 +164,7 @@ class Session:
     @contextlib.contextmanager
     def compiling(self) -> Iterator[None]:
         self._loader.on_compile()
-        with self._unclocked(), self._off_card():
+        with self._unclocked(), self._release_gpu():
             yield
 
     @contextlib.contextmanager
@@ -194,12 +201,12 @@ class Session:
         if probing and len(self.journal.launches) >= _PROBED_LAUNCHES:
             raise _Enough
         self.journal.launches.append(Launch(call.function.__name__, math.prod(call.grid)))
-        self._conduct.on_launch(call.stream)
+        self._side_effects.on_launch(call.stream)
         if self.stopwatch and not self._provenance.active:
             self.stopwatch.include_current_stream()
             yield
             return
-        if hooks.is_empty(call.function.fn):
+        if is_empty(call.function.fn):
             self.journal.clue("not_started", "Not started.")
         values = list(call.values())
         tensors = [value for value in values if isinstance(value, torch.Tensor)]
@@ -210,15 +217,20 @@ class Session:
         with self._provenance.launch(tensors, values):
             yield
 
-    def _on_work(self) -> None:
-        """A program has finished."""
+    def calling(self, kernel: Any) -> None:
+        refuse_stub(kernel)
+
+    def probed(self, launch: Launch) -> None:
+        self.journal.launches[-1] = launch
+
+    def program_finished(self) -> None:
         self._loader.on_kernel_work()
         if not self._repeating and _clock() > self._last_progress + 0.1:
             self._last_progress = _clock()
             self._notify("progress")
 
     def _on_device(self) -> contextlib.AbstractContextManager[Any]:
-        return self._emulator.devices() if self._emulator else contextlib.nullcontext()
+        return Devices() if self._emulator else contextlib.nullcontext()
 
 
 def _named(names: Sequence[str], args: Sequence[Any]) -> dict[str, Any]:

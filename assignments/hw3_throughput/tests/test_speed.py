@@ -17,14 +17,13 @@ def test_add_fits(student):
 
 @task("vector_add_speed")
 @gpu
-@cases("n", [1 << 22, 1 << 24, 1 << 26])
-def test_add(student, n):
+def test_add(student, size):
     """Against x + y"""
 
     def check(result, x, y):
         assert_matches(result, reference.vector_add(x, y))
 
-    time_against(student.vector_add, torch.add, [Random((n,)), Random((n,))], check)
+    time_against(student.vector_add, torch.add, [Random((size,)), Random((size,))], check)
 
 
 @task("fused_softmax_speed", weight=0)
@@ -35,14 +34,13 @@ def test_softmax_fits(student):
 
 @task("fused_softmax_speed")
 @gpu
-@cases("columns", [1024, 2176, 4096, 8192, 12672])
-def test_softmax(student, columns):
+def test_softmax(student, size):
     """Against torch.softmax"""
 
     def check(result, x):
         assert_matches(result, reference.softmax(x))
 
-    time_against(student.fused_softmax, lambda x: x.softmax(1), [Random((4096, columns))], check)
+    time_against(student.fused_softmax, lambda x: x.softmax(1), [Random((4096, size))], check)
 
 
 @task("matmul_speed", weight=0)
@@ -54,14 +52,13 @@ def test_matmul_fits(student):
 
 @task("matmul_speed")
 @gpu
-@cases("n", [2048, 4096, 8192])
-def test_matmul(student, n):
+def test_matmul(student, size):
     """Against cuBLAS"""
 
     def check(result, a, b):
         assert_matches(result, reference.matmul(a, b))
 
-    time_against(student.matmul, torch.matmul, [Random((n, n), torch.float16)] * 2, check)
+    time_against(student.matmul, torch.matmul, [Random((size, size), torch.float16)] * 2, check)
 
 
 @task("dropout_seeded_speed", weight=0)
@@ -72,12 +69,11 @@ def test_dropout_fits(student):
 
 @task("dropout_seeded_speed")
 @gpu
-@cases("n", [1 << 24, 1 << 26])
-def test_dropout(student, n):
+def test_dropout(student, size):
     """Against torch.nn.functional.dropout"""
     time_against(
         student.dropout_seeded,
         baseline=lambda x, p, seed: torch.nn.functional.dropout(x, p),
-        inputs=[Random((n,)), 0.3, 123],
+        inputs=[Random((size,)), 0.3, 123],
         check=lambda result, x, p, seed: reference.kept(result, x, p),
     )

@@ -102,8 +102,8 @@ def test_speed_fits(student):
 
 @task("attention_speed")
 @pytest.mark.gpu
-@cases("n, d", [(1024, 64), (1024, 128), (4096, 64), (4096, 128)])
-def test_speed(student, n, d):
+@cases("d", [64, 128])
+def test_speed(student, size, d):
     """Against scaled_dot_product_attention's flash back end"""
 
     def baseline(q, k, v):
@@ -115,7 +115,7 @@ def test_speed(student, n, d):
         for head in zip(*(x.flatten(0, 1) for x in (result, q, k, v)), strict=True):
             assert_matches(head[0], reference.attention(*head[1:]))
 
-    time_against(student.attention, baseline, [Random((4, 16, n, d), torch.float16)] * 3, check)
+    time_against(student.attention, baseline, [Random((4, 16, size, d), torch.float16)] * 3, check)
 
 
 @task("attention_cute")

@@ -6,10 +6,10 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from autograder.classroom.overview import Overview
+from autograder.classroom.assessment import Assessment
 from autograder.classroom.reports.final_results import remarks
-from autograder.classroom.standing import Standing
-from autograder.render import terminal, words
+from autograder.classroom.reports.overview import Overview
+from autograder.grades import terminal, wording
 from autograder.text import printable
 
 _MOST_LINES = 40
@@ -21,7 +21,7 @@ def show_class(out: Console, overview: Overview) -> None:
         table.add_column("Points", justify="right")
         for row in overview.rows:
             shown = row.state in ("final", "pending")
-            table.add_row(row.key, row.state, words.points(row.total) if shown else "")
+            table.add_row(row.key, row.state, wording.points(row.total) if shown else "")
         out.print(table)
     show_changes(out, overview)
     attention = [*overview.notes, *(f"{r.key}: {c}" for r in overview.rows for c in r.concerns)]
@@ -36,25 +36,27 @@ def show_changes(out: Console, overview: Overview) -> None:
     _section(out, "Changed scores:", lines)
 
 
-def show_to_staff(out: Console, standing: Standing) -> None:
+def show_to_staff(out: Console, assessment: Assessment) -> None:
     """With every failing hidden input."""
-    for task in standing.grade.tasks:
+    for task in assessment.grade.tasks:
         checks = tuple(replace(c, message=c.staff_message or c.message) for c in task.checks)
-        awards = standing.awards.get(task.id, ())
-        shown = words.explained(replace(task, checks=checks))
+        awards = assessment.awards.get(task.id, ())
+        shown = wording.explained(replace(task, checks=checks))
         more = dict.fromkeys(c.message for c in checks if c.staff_message)
         for check in shown:
             more.pop(check.message, None)
         if not (task.by_hand and awards):
             terminal.show_task(out, replace(task, checks=checks, notes=(*task.notes, *more)))
-        lines = [f"{a.title}: {words.points(a.score)}  {a.text}" for a in awards]
+        lines = [f"{a.title}: {wording.points(a.score)}  {a.text}" for a in awards]
         _section(out, f"{task.id}, by hand:", lines)
     _section(
         out,
         "Adjustments:",
-        [f"{a.title}: {a.score.earned:+g}  {a.text}" for a in standing.adjustments],
+        [f"{a.title}: {a.score.earned:+g}  {a.text}" for a in assessment.adjustments],
     )
-    _section(out, f"Total: {words.points(standing.total)}, {standing.state}", remarks(standing))
+    _section(
+        out, f"Total: {wording.points(assessment.total)}, {assessment.state}", remarks(assessment)
+    )
 
 
 def _section(out: Console, title: str, lines: list[str]) -> None:

@@ -3,19 +3,19 @@
 from dataclasses import replace
 from typing import Any
 
-from autograder.classroom.standing import Award, Standing
-from autograder.render import words
-from autograder.render.results import results
+from autograder.classroom.assessment import Assessment, Award
+from autograder.grades import wording
+from autograder.grades.results_json import results
 
 
-def final_results(standing: Standing) -> dict[str, Any]:
+def final_results(assessment: Assessment) -> dict[str, Any]:
     """The tests' scores still add up to the top-level score."""
-    grade, total = standing.grade, standing.total
+    grade, total = assessment.grade, assessment.total
     content = results(grade)
     tests = []
     for number, task in enumerate(grade.tasks, 1):
         judged = [test for test in content["tests"] if test["tags"][0] == task.id]
-        if awards := standing.awards.get(task.id):
+        if awards := assessment.awards.get(task.id):
             judged = [{**test, "score": 0, "max_score": 0} for test in judged if "score" in test]
             for index, award in enumerate(awards, len(task.checks) * (not task.by_hand) + 1):
                 named = replace(award, title=f"{task.id}: {award.title}")
@@ -23,10 +23,10 @@ def final_results(standing: Standing) -> dict[str, Any]:
         tests += judged
     if not total.pending:  # staff have set the total, or nothing is pending anyway
         tests = [test for test in tests if "pending" not in test["tags"]]
-    for number, adjustment in enumerate(standing.adjustments, len(grade.tasks) + 1):
+    for number, adjustment in enumerate(assessment.adjustments, len(grade.tasks) + 1):
         tests.append(_entry(adjustment, str(number), "adjustment"))
-    summary = [f"{grade.title}: {words.points(total)}", *remarks(standing)]
-    extra = {"pending": total.pending, "state": standing.state, "days_late": standing.days_late}
+    summary = [f"{grade.title}: {wording.points(total)}", *remarks(assessment)]
+    extra = {"pending": total.pending, "state": assessment.state, "days_late": assessment.days_late}
     return {
         **content,
         "score": total.earned,
@@ -36,12 +36,12 @@ def final_results(standing: Standing) -> dict[str, Any]:
     }
 
 
-def remarks(standing: Standing) -> list[str]:
-    grade = standing.grade
-    lines = [words.conditions(grade)] if grade.software else []
-    if standing.state == "missing":
+def remarks(assessment: Assessment) -> list[str]:
+    grade = assessment.grade
+    lines = [wording.conditions(grade)] if grade.software else []
+    if assessment.state == "missing":
         lines.append("Nothing was handed in.")
-    elif standing.state in ("pending", "unreadable"):
+    elif assessment.state in ("pending", "unreadable"):
         lines.append("This total is not final. Pending points are neither lost nor granted.")
     return [*lines, *grade.notes]
 

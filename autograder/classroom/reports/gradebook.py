@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from autograder.classroom.overview import Cell, Overview
-from autograder.classroom.sheet import as_csv, safe
-from autograder.classroom.store import Change
+from autograder.classroom.people.sheet import as_csv, safe
+from autograder.classroom.reports.overview import Cell, Overview
+from autograder.classroom.store.records import Change
 
 
 def points(cell: Cell) -> str:

@@ -8,14 +8,12 @@ from dataclasses import dataclass
 
 import jinja2
 
-from autograder import score
-from autograder.classroom.overview import Overview, Row
+from autograder.classroom.assessment import Assessment
 from autograder.classroom.reports import gradebook
 from autograder.classroom.reports.final_results import remarks
-from autograder.classroom.standing import Standing
-from autograder.classroom.store import Change
-from autograder.judge.kinds import KINDS
-from autograder.render import words
+from autograder.classroom.reports.overview import Overview, StudentRow
+from autograder.classroom.store.records import Change
+from autograder.grades import score, wording
 from autograder.text import printable
 
 _BINS, _LEADERS, _BUGS, _CHANGES = 10, 20, 10, 200
@@ -29,10 +27,10 @@ class Bar:
     detail: str = ""
 
 
-def feedback(names: str, standing: Standing) -> str:
+def feedback(names: str, assessment: Assessment) -> str:
     """For the student, so it shows no staff message."""
     page = _templates().get_template("feedback.html")
-    return page.render(names=names, standing=standing, remarks=remarks(standing))
+    return page.render(names=names, assessment=assessment, remarks=remarks(assessment))
 
 
 def index(overview: Overview, log: Sequence[Change]) -> str:
@@ -64,7 +62,7 @@ def _distribution(totals: Sequence[float], possible: float) -> list[Bar]:
     return [Bar(f"{i * step:.3g}+", counts[i], counts[i] / tallest) for i in range(_BINS)]
 
 
-def _pass_rates(overview: Overview, rows: Sequence[Row]) -> list[Bar]:
+def _pass_rates(overview: Overview, rows: Sequence[StudentRow]) -> list[Bar]:
     """Of those whose task has been judged."""
     bars = []
     for i, task in enumerate(overview.tasks):
@@ -85,7 +83,7 @@ def _pass_rates(overview: Overview, rows: Sequence[Row]) -> list[Bar]:
     return bars
 
 
-def _bugs(overview: Overview, rows: Sequence[Row]) -> list[Bar]:
+def _bugs(overview: Overview, rows: Sequence[StudentRow]) -> list[Bar]:
     """A student counts once for each kind of bug."""
     students: Counter[str] = Counter()
     tasks: dict[str, Counter[str]] = {}
@@ -93,14 +91,14 @@ def _bugs(overview: Overview, rows: Sequence[Row]) -> list[Bar]:
         found = [
             (c.bug, t.id)
             for t, c in zip(overview.tasks, row.cells, strict=True)
-            if c.bug in KINDS and not t.optional
+            if c.bug in overview.bug_kinds and not t.optional
         ]
         students.update({kind: 1 for kind, _ in found})
         for kind, task_id in found:
             tasks.setdefault(kind, Counter())[task_id] += 1
     return [
         Bar(
-            KINDS[kind].summary,
+            overview.bug_kinds[kind].summary,
             count,
             count / len(rows),
             ", ".join(name for name, _ in tasks[kind].most_common(3)),
@@ -109,12 +107,18 @@ def _bugs(overview: Overview, rows: Sequence[Row]) -> list[Bar]:
     ]
 
 
-def _speeds(overview: Overview, rows: Sequence[Row]) -> dict[str, list[tuple[float, float, Row]]]:
-    """For each timed task, the ratios to torch and the points, fastest first."""
+def _speeds(
+    overview: Overview, rows: Sequence[StudentRow]
+) -> dict[str, list[tuple[float, float, StudentRow]]]:
+    """For each timed task, the speed-ups over torch and the points, fastest first."""
     return {
         task.id: sorted(
-            ((row.cells[i].ratio, row.cells[i].earned, row) for row in rows if row.cells[i].ratio),
-            key=lambda entry: entry[0],
+            (
+                (row.cells[i].speed_up, row.cells[i].earned, row)
+                for row in rows
+                if row.cells[i].speed_up
+            ),
+            key=lambda entry: -entry[0],
         )
         for i, task in enumerate(overview.tasks)
         if task.speed
@@ -131,7 +135,7 @@ def _templates() -> jinja2.Environment:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.globals.update(words=words, score=score, zip=zip)
+    templates.globals.update(wording=wording, score=score, zip=zip)
     templates.filters.update(
         plain=printable, points=gradebook.points, g=lambda x: f"{round(x, 2):g}"
     )

@@ -1,0 +1,1 @@
+"""What `grade-class` keeps between runs."""

@@ -1,0 +1,190 @@
+"""The stored settings: course.toml and assignment.toml. docs/reference.md describes each key."""
+
+import re
+import zoneinfo
+from dataclasses import dataclass, field
+from datetime import datetime, timezone, tzinfo
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+
+import tomlkit
+from pydantic import Field, Strict, StrictBool, StrictInt
+from tomlkit.exceptions import TOMLKitError
+
+from autograder import validation
+from autograder.errors import UsageError
+from autograder.text import decode
+
+T = TypeVar("T")
+
+VERSION = 1
+Number = Annotated[float, Strict()]
+Size = StrictInt | tuple[StrictInt, ...]
+
+
+@dataclass(frozen=True)
+class Ramp:
+    """Multiples of torch's time that earn all of the speed points, and none."""
+
+    full: Number
+    zero: Number
+
+    def __post_init__(self) -> None:
+        if not 0 < self.full < self.zero:
+            raise ValueError("speed needs 0 < full < zero.")
+
+
+@dataclass(frozen=True)
+class RubricRow:
+    id: str
+    title: str
+    points: Number
+
+
+@dataclass(frozen=True)
+class Task:
+    id: str
+    title: str
+    file: str
+    points: Number
+    entry: str = ""
+    aliases: tuple[str, ...] = ()
+    optional: StrictBool = False
+    requires: tuple[str, ...] = ()
+    speed: Ramp | None = None
+    tf32: StrictBool = False
+    autotune: StrictBool = True
+    copies: StrictBool = True
+    rubric: tuple[RubricRow, ...] = ()
+    max_pages: StrictInt = 0
+    family: str = ""
+    # Not in the repr, which stored fingerprints hash.
+    sizes: tuple[Size, ...] = field(default=(), repr=False)
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"\w+", self.id):
+            raise ValueError(f"the id {self.id!r} may hold only letters, digits and underscores.")
+        if not self.file or Path(self.file).name != self.file:
+            raise ValueError(f"file must be a plain file name, not {self.file!r}.")
+        if self.points < 0:
+            raise ValueError("points cannot be negative.")
+        if self.sizes and not self.speed:
+            raise ValueError(f"{self.id} has sizes to time, but no speed.")
+        if bool(self.entry) == bool(self.rubric):
+            raise ValueError(f"{self.id} needs either an entry, or a rubric if a person marks it.")
+        if self.entry and not re.fullmatch(r"\w+\([\w, ]*\)", self.entry):
+            raise ValueError(f'entry must read like "add(x, y)", not {self.entry!r}.')
+        if self.rubric and abs(sum(row.points for row in self.rubric) - self.points) > 1e-9:
+            raise ValueError(f"the rubric of {self.id} does not add up to {self.points:g} points.")
+
+    @property
+    def function(self) -> str:
+        return self.entry.partition("(")[0]
+
+    @property
+    def parameters(self) -> list[str]:
+        return re.findall(r"\w+", self.entry)[1:]
+
+
+@dataclass(frozen=True)
+class Bug:
+    """A kind of bug that this assignment's tests can name."""
+
+    id: str
+    summary: str
+    hint: str = ""
+
+
+@dataclass(frozen=True)
+class AssignmentSettings:
+    version: StrictInt
+    title: str
+    task: tuple[Task, ...]
+    given: tuple[str, ...] = ()
+    due: Annotated[datetime, Strict()] | None = None
+    bug: tuple[Bug, ...] = ()
+
+    def __post_init__(self) -> None:
+        if self.due and self.due.tzinfo is None:
+            raise ValueError("due needs its offset from UTC, as in 2030-10-01T23:59:00-04:00.")
+        seen: set[str] = set()
+        for task in self.task:
+            if task.id in seen:
+                raise ValueError(f"two tasks have the id {task.id}.")
+            if unknown := set(task.requires) - seen:
+                raise ValueError(f"{task.id} requires {min(unknown)}, which is no earlier task.")
+            seen.add(task.id)
+
+
+@dataclass(frozen=True)
+class Slurm:
+    account: str = ""
+    partition: str = ""
+    gpus: str = "1"  # a whole card, for timing
+    debug_gpus: str = ""  # what students debug on, if that is something smaller
+    time: str = "00:30:00"
+    concurrency: Annotated[StrictInt, Field(ge=1)] = 4
+    cpus: Annotated[StrictInt, Field(ge=1)] = (
+        4  # for each task of grade-class's array, as is the memory
+    )
+    memory: str = "24G"
+
+
+@dataclass(frozen=True)
+class Late:
+    percent_per_day: Annotated[Number, Field(ge=0, le=100)] = 0.0  # of the points earned
+    grace_minutes: Annotated[StrictInt, Field(ge=0, le=10**6)] = 0
+    max_days: Annotated[StrictInt, Field(ge=0)] | None = None  # later work earns nothing
+
+
+@dataclass(frozen=True)
+class CourseSettings:
+    version: StrictInt
+    title: str
+    current: str
+    term: str = ""
+    handin: str = "{name}-{assignment}"
+    gpu: str = ""
+    slurm: Slurm = Slurm()
+    timezone: str = "UTC"
+    hand_marking: Literal["csv", "gradescope"] = "csv"  # where tasks with a rubric are marked
+    late: Late = Late()
+
+    def __post_init__(self) -> None:
+        try:
+            course_zone(self.timezone)
+        except (KeyError, ValueError, OSError):
+            message = f"{self.timezone!r} is no time zone. One is America/New_York."
+            raise ValueError(message) from None
+
+
+def course_zone(name: str) -> tzinfo:
+    """UTC works even on a machine with no database of zones."""
+    return timezone.utc if name == "UTC" else zoneinfo.ZoneInfo(name)
+
+
+def same_term(one: str, other: str) -> bool:
+    return one.casefold().split() == other.casefold().split()
+
+
+def read(kind: type[T], path: Path) -> T:
+    return validate(kind, read_document(path), path)
+
+
+def read_document(path: Path) -> tomlkit.TOMLDocument:
+    """With its comments and layout, so that it can be edited and written back."""
+    try:
+        return tomlkit.parse(decode(path.read_bytes()).replace("\xa0", " "))  # as a web page pastes
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except TOMLKitError as error:
+        raise UsageError(f"{path}: {error}") from error
+
+
+def validate(kind: type[T], document: tomlkit.TOMLDocument, path: Path) -> T:
+    data = document.unwrap()
+    validation.require_known_version(data, VERSION, path)
+    try:
+        return validation.load(kind, data)
+    except validation.InvalidData as error:
+        raise UsageError(f"{path}: {error}") from error

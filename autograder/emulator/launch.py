@@ -1,0 +1,154 @@
+"""Install the emulator, and run each launch in the interpreter, one program after another.
+
+journal = Journal(folder_with_the_users_files)
+emulator = Emulator(journal)
+emulator.install()
+with emulator.running():
+    ...  # code written for a GPU; journal.faults then has what went wrong
+"""
+
+import contextlib
+import dataclasses
+import itertools
+import math
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import torch
+import triton.language as tl
+from triton.runtime import interpreter
+
+from autograder.emulator import compiler, devices, hooks, language, torch_cuda
+from autograder.emulator.cards import A100, LARGEST_GRID, Card
+from autograder.emulator.exceptions import explain
+from autograder.emulator.findings import Launch
+from autograder.emulator.journal import Fault, Journal
+from autograder.emulator.memory import Memory
+from autograder.emulator.poison import PoisonAllocations
+from autograder.emulator.policy import Policy
+from autograder.emulator.tensors import tensor_behind
+from autograder.emulator.traffic import SeenEnough
+
+_PROBED_PROGRAMS = 2
+_PROBED_ACCESSES = 1500  # enough for those programs of any sensible kernel
+
+
+def warm_up() -> None:
+    """Do once, before forking, what each process would otherwise do at its first launch."""
+    with language.interpreted():
+        compiler.ptx_version(A100)
+
+
+class Emulator:
+    def __init__(
+        self,
+        journal: Journal,
+        card: Card = A100,
+        policy: Policy | None = None,
+        observer: hooks.Observer | None = None,
+    ) -> None:
+        self.probing = False  # run only the first programs, and measure instead of checking
+        self.whole_grid = False  # of a probe
+        self._journal = journal
+        self._card = card
+        self._policy = policy or Policy()
+        self._observer = observer or hooks.Observer()
+        self._builder: Memory = interpreter.interpreter_builder
+
+    def install(self) -> None:
+        """Take over torch.cuda and Triton's runtime, for the rest of this process."""
+        self._builder.__class__ = Memory  # Triton's language holds on to this one instance
+        self._builder.configure(self._journal, self._policy)
+        compiler.Kernel.interpret = self._launch
+        compiler.Kernel.lenient = self._policy.debug
+        torch_cuda.install(self._card)
+        compiler.install(self._card)
+        hooks.install(self._observer, compiler.Kernel)
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """Inside, tensors can be on "cuda", and fresh allocations are poisoned."""
+        with devices.Devices(), PoisonAllocations():
+            yield
+
+    def _launch(self, source: Any, grid: tuple[int, ...], args: tuple[Any, ...]) -> None:
+        for axis, (size, limit) in enumerate(zip(grid, LARGEST_GRID, strict=True)):
+            if size > limit:
+                message = f"Axis {axis} of the grid has {size:,} programs; CUDA allows {limit:,}."
+                raise self._journal.stop("resources", message)
+        if len(args) != len(source.signature):
+            raise TypeError(f"the kernel takes {len(source.signature)} arguments, not {len(args)}")
+        builder = self._builder
+        builder.probing = self.probing
+        builder.begin_launch(_PROBED_ACCESSES * (100 if self.whole_grid else 1))
+        builder.set_grid_dim(*grid)
+        with language.interpreted():
+            values = [
+                self._argument(name, kind, value)
+                for (name, kind), value in zip(source.signature.items(), args, strict=True)
+            ]
+            try:
+                self._run(language.as_python(source.fn), values, grid)
+                whole = True
+            except SeenEnough:
+                whole = False
+        if self.probing and builder.programs:
+            scale = math.prod(grid) / len(builder.programs)
+            launch = Launch(
+                source.fn.__name__,
+                math.prod(grid),
+                longest_side=builder.meter.longest_side,
+                longest_run=builder.meter.longest_run,
+                largest_tile=builder.largest_tile,
+                dot_flops=builder.dot_flops * scale,
+                traffic=builder.meter.traffic(scale) if whole else (),
+                cut_short=not whole,
+            )
+            self._observer.probed(launch)
+
+    def _run(self, program: Callable[..., Any], args: list[Any], grid: tuple[int, ...]) -> None:
+        # Axis 0 varies fastest, as on a GPU, and lazily, since a grid can be huge.
+        indices = (
+            (x, y, z) for z in range(grid[2]) for y in range(grid[1]) for x in range(grid[0])
+        )
+        sampled = self.probing and not self.whole_grid
+        watching = np.errstate(all="call", under="ignore", call=self._builder.on_float_error)
+        with watching, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            for index in itertools.islice(indices, _PROBED_PROGRAMS if sampled else None):
+                self._builder.begin_program(index)
+                try:
+                    program(*args)
+                except Exception as error:
+                    raise self._blame(error) from None
+                self._observer.program_finished()
+
+    def _blame(self, error: Exception) -> Exception:
+        """The kernel has compiled, so any other failure is the interpreter's, not the user's."""
+        if isinstance(error, Fault | MemoryError) or self._policy.debug:
+            return error
+        finding = explain(error, self._journal)
+        message = f"This compiles, but the interpreter cannot run it ({finding.message[:200]})."
+        self._journal.fail(dataclasses.replace(finding, kind="unsupported", message=message))
+        return Fault(message)
+
+    def _argument(self, name: str, kind: Any, value: Any) -> Any:
+        """`kind` is the type that the compiler gave the argument."""
+        if isinstance(kind, tuple):
+            items = [self._argument(name, *pair) for pair in zip(kind, value, strict=True)]
+            return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+        if kind == "constexpr":
+            return value.value if isinstance(value, tl.constexpr) else value
+        if kind.startswith("tensordesc"):
+            element = kind.partition("<")[2].partition("[")[0]
+            return language.descriptor(self._argument(name, f"*{element}", value.base), value)
+        tensor = tensor_behind(value)
+        if isinstance(tensor, torch.Tensor):
+            if devices.on_host(tensor):
+                raise self._journal.stop("device", f"The kernel's argument {name} is on the CPU.")
+            known_as = self._policy.read_only(tensor)
+            label = known_as or name.removesuffix("_ptr")
+            value = self._builder.pointer_to(tensor, label, read_only=bool(known_as))
+        return language.scalar(value, tl.str_to_ty(kind, None))

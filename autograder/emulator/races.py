@@ -1,0 +1,71 @@
+"""Races between the programs of one launch, found from their addresses.
+
+The interpreter runs programs in turn, so a race never shows in the values. Every access gets a
+tick of one clock, and each cell remembers the ticks that last touched it: a tick from before the
+running program began is another program's.
+"""
+
+import bisect
+from dataclasses import dataclass, field
+
+import numpy as np
+
+
+class LastAccesses:
+    """For each cell of a buffer, the tick of its last store and last atomic, and first load."""
+
+    def __init__(self, cells: int) -> None:
+        self.stores, self.atomics, self.loads = (np.zeros(cells, np.int32) for _ in range(3))
+
+
+@dataclass(frozen=True)
+class Access:
+    verb: str
+    line: int
+
+
+@dataclass
+class Races:
+    accesses: list[Access] = field(default_factory=lambda: [Access("", 0)])  # by tick
+    starts: list[int] = field(default_factory=list)  # each program's first tick
+    _synchronising: list[tuple[int, np.ndarray]] = field(default_factory=list)
+    _horizons: dict[int, int] | None = None
+
+    def begin_program(self) -> None:
+        self.starts.append(len(self.accesses))
+        self._horizons = None
+
+    def tick(self, access: Access) -> int:
+        self.accesses.append(access)
+        return len(self.accesses) - 1
+
+    def program_of(self, tick: int) -> int:
+        return bisect.bisect_right(self.starts, tick) - 1
+
+    def synchronise(self, tick: int, addresses: np.ndarray) -> None:
+        """Note an atomic that orders memory: a lock, or a counter of finished programs."""
+        self._synchronising.append((tick, addresses))
+        self._horizons = None
+
+    def conflict(self, ticks: np.ndarray) -> tuple[int, int] | None:
+        """The position and tick of an access by another program that no atomic orders."""
+        foreign = (ticks > 0) & (ticks < self.starts[-1])
+        if not foreign.any():
+            return None
+        if self._horizons is None:
+            self._horizons = self._find_horizons()
+        for tick in np.unique(ticks[foreign]).tolist():
+            if tick > self._horizons.get(self.program_of(tick), 0):
+                return int(np.argmax(ticks == tick)), tick
+        return None
+
+    def _find_horizons(self) -> dict[int, int]:
+        """For each program, the last tick that a chain of atomics puts before the present."""
+        running = len(self.starts) - 1
+        horizons, acquired = {running: len(self.accesses)}, set[int]()
+        for tick, addresses in reversed(self._synchronising):
+            program, touched = self.program_of(tick), addresses.tolist()
+            if program in horizons or not acquired.isdisjoint(touched):
+                horizons.setdefault(program, tick)
+                acquired.update(touched)
+        return horizons

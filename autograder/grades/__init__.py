@@ -1,0 +1,1 @@
+"""One submission's grade: the stored record, its points, and how it is shown."""

@@ -1,0 +1,80 @@
+"""What run_autograder starts: `python -m autograder.gradescope.container ROOT`.
+
+It may be killed at any moment, by the deadline or for memory. So results.json is always whole,
+and whatever it does not hold a verdict on is pending.
+"""
+
+import contextlib
+import sys
+import time
+import traceback
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from autograder.classroom.store.final import Final, load_finals
+from autograder.course.layout import Course, load_course
+from autograder.errors import UsageError
+from autograder.files import write_json
+from autograder.grades.record import Grade
+from autograder.gradescope import provisional
+from autograder.gradescope.matching import find_final, read_submitters, whole_digest
+from autograder.gradescope.provisional import GRADER_FAILED, NOT_REACHED
+from autograder.judge.grader import Grader, Options
+from autograder.submission.sources import Submission, open_submission
+
+
+def main(root: Path) -> None:
+    course = load_course(root / "source" / "course")
+    with contextlib.ExitStack() as stack:
+        try:
+            submission = stack.enter_context(open_submission(root / "submission"))
+        except UsageError as error:
+            submission, refusal = None, f"{error} Upload what `make submit` packs."
+        final = _final(root, whole_digest(course.assignment(), submission) if submission else "")
+        if isinstance(final, Final):
+            return write_json(root / "results" / "results.json", final.results)
+        notes = [f"{final} Tell the course staff."] if final else []
+        if submission:
+            return _grade(course, submission, root, notes)
+        message = "The submission cannot be read."
+        _publish(provisional.nothing_judged(course.assignment(), message, [refusal, *notes]), root)
+
+
+def _final(root: Path, digest: str) -> Final | str | None:
+    """None in the first stage, when the zip carries no grades."""
+    grades = root / "source" / "grades"
+    if not grades.is_dir():
+        return None
+    try:
+        people = read_submitters(root / "submission_metadata.json")
+    except UsageError as error:
+        return str(error)
+    return find_final(load_finals(grades), people, digest)
+
+
+def _grade(course: Course, submission: Submission, root: Path, notes: Sequence[str]) -> None:
+    assignment, started = course.assignment(), time.monotonic()
+    _publish(provisional.nothing_judged(assignment, NOT_REACHED, notes), root)
+    results = {task.id: provisional.unjudged(task, NOT_REACHED) for task in assignment.tasks}
+    private = tuple(root / name for name in ("source", "results", "submission_metadata.json"))
+    with Grader(course, Options("cpu", private=private)) as grader:
+        for task in sorted(assignment.tasks, key=lambda task: not task.rubric):  # these are instant
+            # Speed is pending here in any case. Failing it would disclose a hidden failure.
+            earlier = provisional.public_part(results) if task.speed else results
+            try:
+                results[task.id] = grader.grade_task(assignment, submission, task, earlier)
+            except Exception:
+                traceback.print_exc()  # which only staff see
+                results[task.id] = provisional.unjudged(task, GRADER_FAILED)
+            seconds = time.monotonic() - started
+            grade = grader.record(assignment, submission, [*results.values()], seconds)
+            _publish(replace(grade, notes=(*notes, *grade.notes)), root)
+
+
+def _publish(grade: Grade, root: Path) -> None:
+    write_json(root / "results" / "results.json", provisional.provisional_results(grade))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))

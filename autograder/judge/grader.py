@@ -1,0 +1,281 @@
+"""The one path from a submission to a grade, whichever command asks."""
+
+import contextlib
+import functools
+import gc
+import importlib.metadata
+import platform
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import autograder
+from autograder.course.layout import Assignment, Course
+from autograder.course.settings import Task
+from autograder.errors import GraderError
+from autograder.grades import score
+from autograder.grades.record import Check, Grade, TaskResult
+from autograder.judge.feedback.bugs import WARNINGS, bug_kinds
+from autograder.sandbox.forkserver_client import ForkServer
+from autograder.submission.locate import Entry, locate
+from autograder.submission.sources import Submission, read_source
+from autograder.text import clip
+
+if TYPE_CHECKING:
+    from autograder.judge.task_runner import TaskRunner
+
+DEFAULT_TIMEOUT = 60.0
+PUBLIC_SEED, DEFAULT_SECRET = "public", "no secret"
+
+
+@dataclass(frozen=True)
+class Options:
+    device: str = "auto"
+    timeout: float = DEFAULT_TIMEOUT  # seconds for each task on each device, without compiling
+    public_only: bool = False
+    unconfined: bool = False  # go on even if this machine cannot confine student code
+    debug: bool = False  # run the student's code in this process
+    private: tuple[Path, ...] = ()  # closed to student code, as the course and the submission are
+
+
+class Grader:
+    """Holds a fork server, so it grades any number of submissions for one start-up."""
+
+    def __init__(self, course: Course, options: Options) -> None:
+        if sys.platform != "linux":
+            raise GraderError("Triton runs on Linux only. Use the dev container: docs/setup.md.")
+        self.course, self.options = course, options
+        self._secret = course.secret
+        self._salt, self._first_failure_only = "", False
+        self._fork_server = ForkServer(for_gpu=options.device != "cpu" and _may_have_gpu())
+        try:
+            # These import torch, which takes seconds: the fork server is doing the same by now.
+            gc.disable()  # collecting meanwhile would only slow that down
+            import torch
+
+            from autograder.judge.worker_launcher import WorkerLauncher
+            from autograder.timing.gpu import find_gpu
+
+            torch.set_num_threads(1)  # idle threads spin, and graders often share a machine
+            self.launcher = WorkerLauncher(self._fork_server, trusted=options.unconfined)
+            self.gpu = find_gpu(options.device, course.settings.gpu)
+            if self.gpu:
+                self.check_emulator()  # or its failure would be taken for the GPU's
+                with self.gpu.lock.shared():
+                    self.launcher.prepare_gpu([course.root])
+        except BaseException:
+            self._fork_server.close()
+            raise
+        finally:
+            gc.enable()
+
+    def __enter__(self) -> "Grader":
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.launcher.close()
+        self._fork_server.close()
+
+    def check_emulator(self) -> None:
+        """Raises GraderError unless the emulator has passed its self-check."""
+        if problem := self._fork_server.emulator_problem:
+            found = software()
+            raise GraderError(
+                f"The emulator does not work with torch {found['torch']} and Triton "
+                f"{found['triton']}, so nothing can be graded. {problem}\n"
+                "Install the course's versions: pip install -c constraints.txt torch triton"
+            )
+
+    @contextlib.contextmanager
+    def auditing(self, seed: int, *, first_failure_only: bool) -> Iterator[None]:
+        """Inside, tests draw other inputs unless `seed` is 0, and may stop at a failure."""
+        self._salt, self._first_failure_only = f" {seed}" if seed else "", first_failure_only
+        try:
+            yield
+        finally:
+            self._salt, self._first_failure_only = "", False
+
+    def grade(
+        self,
+        assignment: Assignment,
+        submission: Submission,
+        task_ids: Sequence[str] = (),
+        on_task: Callable[[TaskResult], None] = lambda result: None,
+    ) -> Grade:
+        started = time.monotonic()
+        results: dict[str, TaskResult] = {}
+        for task in assignment.select(task_ids):
+            results[task.id] = self.grade_task(assignment, submission, task, results)
+            on_task(results[task.id])
+        return self.record(assignment, submission, [*results.values()], time.monotonic() - started)
+
+    def grade_task(
+        self,
+        assignment: Assignment,
+        submission: Submission,
+        task: Task,
+        earlier: Mapping[str, TaskResult],
+    ) -> TaskResult:
+        """`earlier` has the results of the tasks that this one requires."""
+        result = TaskResult(
+            task.id,
+            task.title,
+            task.points,
+            (),
+            task.optional,
+            bool(task.rubric),
+            task.speed,
+            task.family,
+        )
+        if task.rubric:
+            return replace(result, checks=(_by_hand(task, submission),))
+        statuses = {name: score.task_status(earlier[name]) for name in task.requires}
+        for name, status in statuses.items():
+            if status in ("failed", "not_started"):
+                reason = "is not started" if status == "not_started" else "does not pass"
+                message = f"This task counts only once {name} passes, and that {reason}."
+                check = Check("requires", f"Needs {name}", status, kind="requires", message=message)
+                return replace(result, checks=(check,))
+        runner, checks = self._run(assignment, submission, task)
+        if task.speed:
+            checks = _all_or_nothing(checks, undecided="pending" in statuses.values())
+        result = replace(
+            result,
+            checks=checks,
+            advice=() if self.gpu else tuple(runner.advice),
+            emulated=runner.emulated,
+        )
+        return replace(result, notes=_notes(runner, result))
+
+    def record(
+        self,
+        assignment: Assignment,
+        submission: Submission,
+        results: Sequence[TaskResult],
+        seconds: float,
+    ) -> Grade:
+        public_only = self.options.public_only or not assignment.hidden_tests.is_dir()
+        notes = list(submission.notes)
+        if not public_only and self._secret is None:
+            notes.append("The course has no secret seed yet, so hidden tests used the default one.")
+        return Grade(
+            assignment=assignment.name,
+            title=assignment.settings.title,
+            tasks=tuple(results),
+            gpu=self.gpu.name if self.gpu else "",
+            confinement=() if self.options.debug else self.launcher.layers,
+            public_only=public_only,
+            software=software(),
+            notes=tuple(notes),
+            seconds=round(seconds, 2),
+        )
+
+    def _run(
+        self, assignment: Assignment, submission: Submission, task: Task
+    ) -> tuple["TaskRunner", tuple[Check, ...]]:
+        from autograder.judge.plugin import JudgePlugin
+        from autograder.judge.pytest_session import run_tests
+        from autograder.judge.task_runner import TaskRunner
+
+        entry = locate(task, assignment.tasks, submission.sources)
+        sources = dict(submission.sources)
+        for name in assignment.settings.given:  # the student's own copy wins
+            sources.setdefault(name, read_source((assignment.folder / name).read_bytes()))
+        course, origin = self.course, submission.origin
+        private = [course.root, assignment.solutions, assignment.hidden_tests, course.seed_file]
+        private += [origin, origin.parent, submission.folder, *self.options.private]
+        runner = TaskRunner(
+            task, entry, sources, self.launcher, private, self.options.timeout, self.gpu,
+            debug_root=origin if self.options.debug else None,
+        )  # fmt: skip
+        folders = [assignment.public_tests]
+        if not self.options.public_only and assignment.hidden_tests.is_dir():
+            folders.append(assignment.hidden_tests)
+        judge = JudgePlugin(
+            runner,
+            task_ids=[other.id for other in assignment.tasks],
+            bug_kinds=bug_kinds(assignment.settings),
+            hidden_tests=assignment.hidden_tests,
+            public_seed=PUBLIC_SEED + self._salt,
+            hidden_seed=(self._secret or DEFAULT_SECRET) + self._salt,
+            first_failure_only=self._first_failure_only,
+            command=f"make test HW={assignment.name} TASK={task.id}",
+        )
+        try:
+            return runner, run_tests(judge, folders)
+        finally:
+            runner.close()
+            self.check_emulator()  # it runs beside the first task, and comes before any verdict
+
+
+@functools.cache
+def software() -> dict[str, str]:
+    versions = {name: importlib.metadata.version(name) for name in ("torch", "triton")}
+    return {"autograder": autograder.__version__, "python": platform.python_version(), **versions}
+
+
+def _may_have_gpu() -> bool:
+    return any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg"))
+
+
+def _by_hand(task: Task, submission: Submission) -> Check:
+    found = submission.document(task.file)
+    message = (
+        "A person marks this." if found else f"A person marks this, but there is no {task.file}."
+    )
+    return Check("by_hand", "Marked by hand", "pending", kind="by_hand", message=message)
+
+
+def _all_or_nothing(checks: tuple[Check, ...], *, undecided: bool) -> tuple[Check, ...]:
+    """A speed task earns points only if all of its checks, and the tasks it requires, pass."""
+    if failure := next((c for c in checks if c.status in ("failed", "not_started")), None):
+        return tuple(
+            replace(check, status=failure.status, kind=failure.kind, message=failure.message)
+            if check.status in ("passed", "pending") and check.weight
+            else check
+            for check in checks
+        )
+    if undecided or any(check.status == "pending" for check in checks):
+        message = "This waits for the verdict on the kernel's correctness."
+        return tuple(
+            replace(check, status="pending", kind="needs_gpu", message=message)
+            if check.status == "passed" and check.weight
+            else check
+            for check in checks
+        )
+    return checks
+
+
+def _notes(runner: "TaskRunner", result: TaskResult) -> tuple[str, ...]:
+    from autograder.judge.feedback.messages import quote
+
+    notes, entry, task = [], runner.entry, runner.task
+    if isinstance(entry, Entry) and (Path(entry.file).name, entry.function) != (
+        task.file,
+        task.function,
+    ):
+        notes.append(f"Graded {entry.function} from {clip(entry.file, 120)}.")
+    if not result.emulated:
+        notes.append(
+            "The emulator could not run every case. The GPU judged the values of those, "
+            "but their memory accesses were not checked."
+        )
+    kinds = {check.kind for check in result.checks}
+    for kind, text in WARNINGS.items():
+        if kind in runner.warnings.keys() - kinds:
+            place = quote(runner.warnings[kind], runner.sources)
+            notes.append(f"Warning, at no cost: {place}\n{text}")
+    may_hold_hidden_data = any(check.hidden for check in result.checks)
+    if (
+        runner.printed.strip()
+        and not (may_hold_hidden_data or runner.debug_root)
+        and not kinds & {"timeout", "crash", "slow"}
+    ):
+        ending = "\n".join(runner.printed.strip().split("\n")[-6:])
+        notes.append(
+            f"The end of what your code printed (`make debug` shows all):\n{clip(ending, 600)}"
+        )
+    return tuple(notes)

@@ -1,0 +1,111 @@
+"""Send one task's calls to its workers: one on the emulator, and one on the GPU."""
+
+import contextlib
+import dataclasses
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from autograder.course.settings import Task
+from autograder.emulator.cards import A100, Card
+from autograder.emulator.findings import Finding
+from autograder.emulator.tensors import copy_with_layout, map_tensors
+from autograder.judge.feedback.bugs import BUG_KINDS, Failure
+from autograder.judge.worker_connection import TaskClock, WorkerConnection
+from autograder.judge.worker_launcher import WorkerLauncher
+from autograder.sandbox.protocol import Device, Job, Reply
+from autograder.submission.locate import Absent, Entry
+from autograder.timing.gpu import Gpu
+
+if TYPE_CHECKING:
+    from autograder.worker.session import Session
+
+# After one of these, the task's other cases fail at once instead of waiting again.
+_FINAL = {"timeout", "slow", "slow_compile", "output", "limit"}
+
+
+@dataclass
+class TaskRunner:
+    task: Task
+    entry: Entry | Absent
+    sources: Mapping[str, str]
+    launcher: WorkerLauncher
+    private: Sequence[Path]
+    timeout: float
+    gpu: Gpu | None
+    card: Card = A100  # that every launch must fit
+    debug_root: Path | None = None  # run calls in this process, on the files here
+    warnings: dict[str, Finding] = field(default_factory=dict)
+    advice: list[str] = field(default_factory=list)
+    probes: dict[str, Reply] = field(default_factory=dict)  # each is asked only once
+    printed: str = ""
+    emulated: bool = True  # false once the GPU has decided a case that the emulator could not
+    _workers: dict[Device, WorkerConnection] = field(default_factory=dict)
+    _clocks: dict[str, TaskClock] = field(default_factory=dict)
+    _final: dict[Device, Finding] = field(default_factory=dict)
+    _session: "Session | None" = None
+
+    def request(self, device: Device, do: str, args: Any = None, **more: Any) -> tuple[Reply, Any]:
+        """The worker's reply and value. Its faults are the caller's to act on."""
+        if isinstance(self.entry, Absent):
+            raise Failure(Finding(self.entry.kind, self.entry.message))
+        # Probes go on after the interpreter proves too slow, as the GPU's pass needs them too.
+        final = self._final.get(device)
+        if final and not (do == "probe" and final.kind == "slow"):
+            raise Failure(final)
+        names = self.task.parameters
+        if self.debug_root and do == "call":
+            args = map_tensors(lambda tensor: copy_with_layout(tensor, "cpu"), args)
+            return self._local_session().call(names, args)
+        lock = self.gpu.lock if self.gpu and device == "cuda" else None
+        with lock.shared() if lock else contextlib.nullcontext():
+            if device not in self._workers:
+                job = self._job(device)
+                self._workers[device] = self.launcher.start(job, self.sources, self.private)
+            clock = self._clocks.setdefault(
+                do if do == "probe" else device, TaskClock(self.timeout)
+            )
+            head = {"do": do, "names": names, **more}
+            try:
+                reply, value = self._workers[device].request(clock, head, args, lock)
+            except Failure as failure:
+                self._stop(device)
+                if failure.finding.kind in _FINAL:
+                    self._final[device] = failure.finding
+                    if BUG_KINDS[failure.finding.kind].status == "failed" and device == "cpu":
+                        self._final["cuda"] = failure.finding
+                raise
+            if any(fault.kind in ("illegal_access", "too_large") for fault in reply.faults):
+                self._stop(device)  # its CUDA context is lost, or full
+        return reply, value
+
+    def release_gpu_memory(self) -> None:
+        if "cuda" in self._workers:
+            self.request("cuda", "release")
+
+    def close(self) -> None:
+        for device in list(self._workers):
+            self._stop(device)
+
+    def _stop(self, device: Device) -> None:
+        if worker := self._workers.pop(device, None):
+            output = worker.stop().output
+            if device == "cpu":
+                self.printed = output.replace(f"{worker.root}/", "")
+
+    def _job(self, device: Device) -> Job:
+        assert isinstance(self.entry, Entry)
+        task, debug = self.task, self.debug_root is not None
+        file, function = self.entry.file, self.entry.function
+        rules = task.tf32, task.autotune, task.copies
+        return Job(device, "", file, function, *rules, debug, bool(task.speed), self.card.name)
+
+    def _local_session(self) -> "Session":
+        from autograder.worker.session import Session  # only a debugging judge imports Triton
+
+        if self._session is None:
+            job = dataclasses.replace(self._job("cpu"), root=str(self.debug_root))
+            self._session = Session(job, notify=lambda event: None)
+            self._session.load()
+        return self._session

@@ -1,0 +1,1 @@
+"""Write the students' repository, with nothing private in it."""

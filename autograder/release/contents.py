@@ -1,0 +1,161 @@
+"""The allow-list: each file that may leave the instructor's repository, by its path out there."""
+
+import re
+from collections.abc import Sequence
+from pathlib import Path
+
+import jinja2
+import tomlkit
+
+from autograder.course import stubs
+from autograder.course.layout import Assignment, Course
+from autograder.course.settings import Late
+from autograder.errors import UsageError
+from autograder.files import PACKAGE
+from autograder.text import counted, decode
+
+Files = dict[str, bytes]
+
+_TEMPLATES = Path(__file__).with_name("templates")
+_COPIED = (
+    *("pyproject.toml", "constraints.txt", "scripts/environment.py", ".gitignore"),
+    *("docs/setup.md", "docs/debugging.md", ".devcontainer/devcontainer.json"),
+    *(".devcontainer/Dockerfile", ".devcontainer/Dockerfile.dockerignore"),
+)
+_INSTRUCTORS_ONLY = "# Instructors only"
+_PICTURES = (".svg", ".png", ".jpg", ".jpeg", ".gif")
+
+
+def student_repository(course: Course, assignments: Sequence[Assignment], current: str) -> Files:
+    files = {name: project_file(course, name) for name in _COPIED}
+    makefile = decode(project_file(course, "Makefile")).partition(_INSTRUCTORS_ONLY)[0]
+    files["Makefile"] = makefile.rstrip().encode() + b"\n"
+    files["course.toml"] = course_settings(course, current)
+    # Git for Windows would otherwise end lines in a way that breaks scripts in the container.
+    files[".gitattributes"] = b"* text=auto eol=lf\n*.pdf binary\n"
+    files[".github/workflows/test.yml"] = fill(_TEMPLATES / "workflow.yml")
+    files |= grader() | _slurm_scripts(course)
+    for assignment in assignments:
+        files |= public_half(course, assignment) | _handout(course, assignment)
+        for path, stub in stubs.generate(assignment):
+            files[path.relative_to(course.root).as_posix()] = stub.encode()
+    files["README.md"] = fill(
+        _TEMPLATES / "README.md",
+        title=", ".join(filter(None, (course.settings.title, course.settings.term))),
+        current=current,
+        assignments="\n".join(_table_row(assignment, files) for assignment in assignments),
+        late=_late_policy(course.settings.late),
+    )
+    return files
+
+
+def grader() -> Files:
+    """This package, less the copy of the course that a wheel has inside it."""
+    paths = [path for path in visible_files(PACKAGE) if PACKAGE / "_course" not in path.parents]
+    return read_files(paths, PACKAGE.parent)
+
+
+def public_half(course: Course, assignment: Assignment) -> Files:
+    """An assignment's settings, given files, benchmarks and public tests."""
+    folder = assignment.folder
+    paths = [folder / name for name in ("assignment.toml", *assignment.settings.given)]
+    paths += [*folder.glob("benchmarks.py"), *visible_files(assignment.public_tests)]
+    return read_files(paths, course.root)
+
+
+def course_settings(course: Course, current: str) -> bytes:
+    """Only the keys that grading one's own work needs."""
+    values = {key: getattr(course.settings, key) for key in ("version", "title", "term")}
+    values |= {"current": current, "handin": course.settings.handin, "gpu": course.settings.gpu}
+    return tomlkit.dumps(values).encode()
+
+
+def project_file(course: Course, name: str) -> bytes:
+    """The course's copy, or else that of the checkout that this program runs from."""
+    for root in (course.root, PACKAGE.parent):
+        if (root / name).is_file():
+            return (root / name).read_bytes()
+    raise UsageError(f"{course.root} has no {name}. Name the instructor's checkout with --course.")
+
+
+def visible_files(folder: Path) -> list[Path]:
+    """All files below a folder, except caches and what editors leave behind."""
+    return [
+        path
+        for path in sorted(folder.rglob("*"))
+        if path.is_file()
+        and not path.name.endswith(("~", ".orig", ".bak", ".pyc"))
+        and not any(
+            part.startswith((".", "__pycache__")) for part in path.relative_to(folder).parts
+        )
+    ]
+
+
+def read_files(paths: Sequence[Path], root: Path) -> Files:
+    files = {}
+    for path in paths:
+        if ".." in path.parts or not path.is_relative_to(root):
+            raise UsageError(f"{path} lies outside its assignment, and cannot be published.")
+        try:
+            files[path.relative_to(root).as_posix()] = path.read_bytes()
+        except OSError as error:
+            raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    return files
+
+
+def fill(template: Path, **values: str) -> bytes:
+    templates = jinja2.Environment(keep_trailing_newline=True, undefined=jinja2.StrictUndefined)
+    return templates.from_string(template.read_text(encoding="utf-8")).render(values).encode()
+
+
+def handout_path(assignment: Assignment) -> str:
+    return f"handouts/{assignment.folder.name}.md"
+
+
+def _handout(course: Course, assignment: Assignment) -> Files:
+    figures = visible_files(course.root / "handouts" / "figures" / assignment.name)
+    paths = [path for path in figures if path.suffix.lower() in _PICTURES]
+    text = course.root / handout_path(assignment)
+    return read_files([text, *paths] if text.is_file() else [], course.root)
+
+
+def _table_row(assignment: Assignment, files: Files) -> str:
+    title = assignment.settings.title.replace("|", "\\|")
+    if handout_path(assignment) in files:
+        title = f"[{title}]({handout_path(assignment)})"
+    due = f"{assignment.settings.due:%Y-%m-%d %H:%M (%Z)}" if assignment.settings.due else ""
+    return f"| `{assignment.name}` | {title} | `assignments/{assignment.folder.name}/` | {due} |"
+
+
+def _late_policy(late: Late) -> str:
+    rules = []
+    if late.percent_per_day:
+        rules.append(f"Late work loses {late.percent_per_day:g}% of its points for each day begun.")
+    if late.max_days is not None:
+        rules.append(f"Work that is more than {counted(late.max_days, 'day')} late earns nothing.")
+    if rules and late.grace_minutes:
+        rules.append(f"The first {counted(late.grace_minutes, 'minute')} are free.")
+    return "".join(f"\n{rule}" for rule in rules)
+
+
+def _slurm_scripts(course: Course) -> Files:
+    slurm = course.settings.slurm
+
+    def options(gpus: str) -> list[str]:
+        values = {"account": slurm.account, "partition": slurm.partition, "gpus": gpus}
+        values |= {"time": slurm.time, "cpus-per-task": str(slurm.cpus), "mem": slurm.memory}
+        for key, value in values.items():
+            if not re.fullmatch(r"[\w.,:@/+=-]*", value):
+                raise UsageError(f"course.toml: Slurm would not take {value!r} for its {key}.")
+        return [f"--{key}={value}" for key, value in values.items() if value]
+
+    def batch(target: str, gpus: str) -> bytes:
+        lines = "\n".join(f"#SBATCH {option}" for option in options(gpus))
+        return fill(_TEMPLATES / "job.sbatch", target=target, options=lines)
+
+    small = slurm.debug_gpus or slurm.gpus
+    return {
+        "slurm/shell.sh": fill(_TEMPLATES / "shell.sh", options=" ".join(options(small))),
+        "slurm/test.sbatch": batch("test", small),
+        "slurm/bench.sbatch": batch("bench", slurm.gpus),
+    }

@@ -1,0 +1,125 @@
+"""Write the students' repository, or bring an earlier release of it up to date."""
+
+import dataclasses
+import os
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder import validation
+from autograder.course.layout import Assignment, Course
+from autograder.errors import UsageError
+from autograder.files import make_folder, write_atomically, write_json
+from autograder.release import contents
+from autograder.release.leaks import find_leaks
+from autograder.text import decode
+
+MANIFEST, VERSION = ".release.json", 1
+_NEVER_COMMITTED = {".git", ".venv", "__pycache__", "out"}
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """What a release wrote, so that the next one removes nothing else."""
+
+    version: int = VERSION
+    assignments: tuple[str, ...] = ()
+    files: tuple[str, ...] = ()
+
+    def __post_init__(self) -> None:
+        if any(Path(name).is_absolute() or ".." in Path(name).parts for name in self.files):
+            raise ValueError("it names a file outside the release.")
+
+
+@dataclass(frozen=True)
+class Release:
+    assignments: tuple[str, ...]
+    current: str
+    notes: tuple[str, ...]
+
+
+def write_release(course: Course, names: Sequence[str], out: Path) -> Release:
+    """Assignments that are out already stay: dropping one would clash with students' commits."""
+    earlier = _earlier_release(out)
+    named = [course.assignment(name) for name in names] or course.assignments()
+    wanted = {assignment.name for assignment in named} | set(earlier.assignments)
+    assignments = [course.assignment(name) for name in sorted(wanted)]
+    if not assignments:
+        raise UsageError(f"{course.root} has no assignments to release.")
+    for assignment in assignments:
+        _require_tests(assignment)
+    current = course.settings.current.lower().split("_")[0]
+    current = current if current in wanted else (named or assignments)[-1].name
+    files = contents.student_repository(course, assignments, current)
+    if leaks := find_leaks(course, _added_by_hand(out, earlier) | files):
+        raise UsageError("\n  ".join(("Nothing was released, because:", *leaks)))
+    notes = [note for one in assignments for note in _notes(one, files, out)]
+    _write(files, tuple(sorted(wanted)), earlier, out)
+    return Release(tuple(sorted(wanted)), current, tuple(notes))
+
+
+def _require_tests(assignment: Assignment) -> None:
+    """One task without any would stop `make test` for the whole assignment."""
+    texts = (decode(path.read_bytes()) for path in assignment.public_tests.glob("*.py"))
+    words = {word for text in texts for word in re.findall(r"\w+", text)}
+    for task in assignment.tasks:
+        if task.entry and task.id not in words:
+            raise UsageError(
+                f"Nothing was released: {task.id} has no test in {assignment.public_tests}."
+            )
+
+
+def _earlier_release(out: Path) -> Manifest:
+    if (out / MANIFEST).is_file():
+        return validation.load_stored(Manifest, out / MANIFEST)
+    if out.is_dir() and any(path.name not in (".git", ".DS_Store") for path in out.iterdir()):
+        raise UsageError(f"{out} is neither empty nor an earlier release. Choose another folder.")
+    return Manifest()
+
+
+def _added_by_hand(out: Path, earlier: Manifest) -> contents.Files:
+    """They stay, and would be pushed with the rest."""
+    paths = []
+    for place, folders, names in os.walk(out):
+        folders[:] = [name for name in folders if name not in _NEVER_COMMITTED]
+        paths += [Path(place, name) for name in names]
+    named = {path.relative_to(out).as_posix(): path for path in paths if path.is_file()}
+    return {name: path.read_bytes() for name, path in named.items() if name not in earlier.files}
+
+
+def _notes(assignment: Assignment, files: contents.Files, out: Path) -> list[str]:
+    notes = []
+    if contents.handout_path(assignment) not in files:
+        notes.append(f"{assignment.name} has no handout: {contents.handout_path(assignment)}.")
+    for path in sorted(assignment.folder.glob("*.*")):
+        name = f"assignments/{assignment.folder.name}/{path.name}"
+        if name not in files:
+            if not path.name.startswith("."):
+                notes.append(f"{name} is left out, as `given` in assignment.toml does not list it.")
+        elif path.name not in assignment.kernel_files:
+            continue
+        elif (out / name).is_file() and (out / name).read_bytes() != files[name]:
+            notes.append(f"{name} has changed. Students who edited it may have to merge by hand.")
+    return notes
+
+
+def _write(files: contents.Files, names: tuple[str, ...], earlier: Manifest, out: Path) -> None:
+    def record(paths: set[str]) -> None:
+        manifest = Manifest(VERSION, names, tuple(sorted(paths)))
+        write_json(out / MANIFEST, dataclasses.asdict(manifest))
+
+    make_folder(out)
+    record({*earlier.files, *files})  # first, so that an interrupted release can be run again
+    try:
+        for name in set(earlier.files) - set(files):
+            (out / name).unlink(missing_ok=True)
+        for name, content in files.items():
+            path = out / name
+            if not path.is_file() or path.read_bytes() != content:
+                write_atomically(path, content)
+            if name.startswith("slurm/"):
+                path.chmod(0o755)
+    except OSError as error:
+        raise UsageError(f"Cannot write {error.filename}: {error.strerror}.") from error
+    record(set(files))

@@ -1,1 +1,0 @@
-"""A grade record, shown to a person or handed to a service."""

@@ -1,0 +1,63 @@
+"""What the judge and a worker tell each other. The judge believes none of it unchecked."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from autograder.emulator.cards import A100
+from autograder.emulator.findings import Finding, Launch
+
+Device = Literal["cpu", "cuda"]
+
+
+@dataclass(frozen=True)
+class Sandbox:
+    """How to confine a worker."""
+
+    layers: tuple[str, ...]
+    scratch: str
+    private: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Job:
+    """One task's entry point, and the rules that hold for it."""
+
+    device: Device
+    root: str
+    file: str = ""
+    function: str = ""
+    tf32: bool = True
+    autotune: bool = True
+    copies: bool = True
+    debug: bool = False
+    timed: bool = False
+    card: str = A100.name  # which the emulator stands in for
+
+
+@dataclass(frozen=True)
+class Hello:
+    """A worker's first message, sent before any student code runs: the only one to be trusted."""
+
+    failed_layer: str = ""
+    error: str = ""
+    exposed: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class ExitReport:
+    """How a worker ended, as told by its supervisor."""
+
+    status: int = 0  # as a shell gives it: 128 + n for signal n
+    limit: str = ""  # the limit that the supervisor stopped it for
+    output: str = ""
+    machine_out_of_memory: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    faults: tuple[Finding, ...] = ()  # each fails the call
+    clues: tuple[Finding, ...] = ()  # harmless, but they may explain a wrong result
+    launches: tuple[Launch, ...] = ()
+    buffers: tuple[int, ...] = ()  # the element count of each allocation
+    microseconds: float = 0.0
+    result_bytes: int = 0  # of a probe

@@ -1,0 +1,96 @@
+"""A call's arguments and results as JSON and raw tensor bytes, never pickle."""
+
+import dataclasses
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from autograder.emulator.tensors import raw
+
+_DTYPES = {
+    str(dtype): dtype
+    for dtype in (
+        *(torch.float64, torch.float32, torch.float16, torch.bfloat16),
+        *(torch.float8_e5m2, torch.float8_e4m3fn, torch.bool, torch.uint8),
+        *(torch.int8, torch.int16, torch.int32, torch.int64),
+    )
+}
+
+
+class WireError(Exception):
+    """The bytes are not a message."""
+
+
+@dataclass(frozen=True)
+class Random:
+    """Stands for a tensor of standard normal values among the inputs of `time_against`.
+
+    The judge and the worker each make it on the GPU, from one seed.
+
+        time_against(student.add, torch.add, [Random((4096,)), Random((4096,))], check)
+    """
+
+    shape: tuple[int, ...]
+    dtype: torch.dtype = torch.float32
+
+
+@dataclass(frozen=True)
+class Other:
+    """Stands for a returned value that is no tensor, number or tuple."""
+
+    description: str
+
+
+def encode(value: Any, blobs: list[memoryview]) -> Any:
+    """The value as plain data. The bytes of its tensors are appended to `blobs`."""
+    if value is None or type(value) in (bool, int, float):
+        return value
+    if isinstance(value, Random):
+        return {"random": value.shape, "dtype": str(value.dtype)}
+    if isinstance(value, torch.Size):
+        return {"size": list(value)}
+    if isinstance(value, tuple | list):
+        return [encode(item, blobs) for item in value]
+    if not isinstance(value, torch.Tensor):
+        return dataclasses.asdict(Other(f"a {type(value).__name__}"))
+    if str(value.dtype) not in _DTYPES:
+        return dataclasses.asdict(Other(f"a tensor of {value.dtype}"))
+    fields = {"shape": value.shape, "dtype": str(value.dtype), "stride": value.stride()}
+    if value.is_meta:
+        return {**fields, "zeros": value.untyped_storage().nbytes()}
+    start = sum(map(len, blobs))
+    blobs.append(raw(value).cpu().numpy().data)
+    return {**fields, "offset": value.storage_offset(), "bytes": [start, start + len(blobs[-1])]}
+
+
+def decode(data: Any, blob: np.ndarray, limit: int) -> Any:
+    if isinstance(data, list):
+        share = limit // max(1, len(data))
+        return tuple(decode(item, blob, share) for item in data)
+    if not isinstance(data, dict):
+        return data
+    if "size" in data:
+        return torch.Size(data["size"])
+    if "description" in data:
+        return Other(str(data["description"])[:60])
+    dtype = _DTYPES[data["dtype"]]
+    if "random" in data:
+        return Random(tuple(data["random"]), dtype)
+    content = _zeros(data["zeros"]) if "zeros" in data else blob[slice(*data["bytes"])]
+    if max(len(content), math.prod(map(int, data["shape"]))) > limit:
+        raise WireError("the reply is far larger than any right result")
+    if not len(content):
+        return torch.empty(0, dtype=dtype).view(data["shape"])
+    flat = torch.from_numpy(content)
+    flat = flat if "zeros" in data else flat.clone()  # torch's allocator aligns as CUDA's does
+    return flat.view(dtype).as_strided(data["shape"], data["stride"], data.get("offset", 0))
+
+
+def _zeros(size: int) -> np.ndarray:
+    """Untouched pages, so they cost nothing, aligned as a GPU's allocation is."""
+    spare = np.zeros(size + 256, np.uint8)
+    start = -spare.ctypes.data % 256
+    return spare[start : start + size]

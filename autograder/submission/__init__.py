@@ -1,0 +1,1 @@
+"""What a student hands in: packing it, unpacking it, and finding each entry point in it."""

@@ -1,0 +1,162 @@
+"""Find the file that holds a task's entry point, by reading and never by running."""
+
+import ast
+import functools
+import re
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from autograder.course.settings import Task
+
+_TRITON = re.compile(r"\b(import|from) .*\btriton\b")  # tells a solution from a torch twin
+
+
+@dataclass(frozen=True)
+class Entry:
+    file: str
+    function: str
+
+
+@dataclass(frozen=True)
+class Absent:
+    kind: str
+    message: str
+
+
+@dataclass(frozen=True)
+class _Names:
+    defined: frozenset[str]
+    imported: frozenset[str]
+    broken: bool = False
+    unwritten: frozenset[str] = frozenset()  # functions that are empty, or whose kernel is
+
+
+def locate(task: Task, tasks: Sequence[Task], sources: Mapping[str, str]) -> Entry | Absent:
+    """Where `task` is solved. The other `tasks` tell whose a renamed file is."""
+    suffix = PurePosixPath(task.file).suffix
+    files = [path for path in sources if path.endswith(suffix)]
+    expected = [path for path in files if PurePosixPath(path).name.lower() == task.file.lower()]
+    found = [
+        Entry(path, name)
+        for path in files
+        if (name := _offered(task, tasks, path, sources[path], path in expected))
+    ]
+    if not found:
+        if expected:
+            return Absent("missing", f"{expected[0]} does not define {task.function}.")
+        return Absent("missing", f"There is no {task.file}, and no file defines {task.function}.")
+
+    preferences: list[Callable[[Entry], bool]] = [
+        lambda entry: not _is_test(entry.file),
+        lambda entry: entry.file in expected or _owner(entry.file, tasks) in (task.file, None),
+        lambda entry: entry.file in expected or bool(_TRITON.search(sources[entry.file])),
+        lambda entry: not _is_untouched(task, sources[entry.file]),
+        lambda entry: entry.function not in _names(sources[entry.file]).unwritten,
+        lambda entry: entry.file in expected,
+        lambda entry: _owner(entry.file, tasks) == task.file,
+        lambda entry: entry.function == task.function,
+    ]
+    for prefer in preferences:
+        found = [entry for entry in found if prefer(entry)] or found
+    if found[0].file in expected:  # a copy in old/ or backup/ does not compete
+        depth = min(entry.file.count("/") for entry in found)
+        found = [entry for entry in found if entry.file.count("/") == depth]
+    if len({sources[entry.file].strip() for entry in found}) > 1:
+        names = " and ".join(entry.file for entry in found[:4])
+        return Absent("ambiguous", f"{names} each define {found[0].function}, and they differ.")
+    return found[0]
+
+
+def _offered(task: Task, tasks: Sequence[Task], path: str, text: str, expected: bool) -> str | None:
+    """The name under which this file offers the task's entry point, if it does."""
+    accepted = (task.function, *task.aliases)
+    if not path.endswith(".py"):
+        return task.function if expected or task.function in text else None
+    if not expected and not any(name in text for name in accepted):
+        return None
+    names = _names(text)
+    if expected:
+        present = names.defined | names.imported
+        unknowable = names.broken or "*" in present  # importing it will tell
+        return next((n for n in accepted if n in present), task.function if unknowable else None)
+    owner = _owner(path, tasks)
+    for name in accepted:
+        # Two tasks may accept one name. It is then the task's whose file this seems to be,
+        # or, in a file that seems to be neither's, the task's that has it as its main name.
+        rivals = [t for t in tasks if t.file != task.file and name in (t.function, *t.aliases)]
+        taken = any(owner == t.file or (owner != task.file and name == t.function) for t in rivals)
+        if name in names.defined and not taken:
+            return name
+    return None
+
+
+def _owner(path: str, tasks: Sequence[Task]) -> str | None:
+    """The expected file that this path most resembles: by number first, then by words."""
+    pure = PurePosixPath(path)
+    for label in (pure.stem, pure.parent.name):
+        mine = _words(re.sub(r"(?i)(hw|assign\w*?|v)[-_ ]?\d+|\(\d+\)|-\d$", "", label))
+        likeness = {}
+        for task in tasks:
+            theirs = _words(PurePosixPath(task.file).stem)
+            shared = mine & theirs
+            likeness[task.file] = any(map(str.isdigit, shared)) + len(shared) / len(mine | theirs)
+        best = [file for file, value in likeness.items() if value == max(likeness.values()) > 0]
+        if len(best) == 1:
+            return best[0]
+    return None
+
+
+def _words(label: str) -> set[str]:
+    words = re.findall(r"[a-z]+|\d+", re.sub(r"([a-z])([A-Z])", r"\1_\2", label).lower())
+    return {word.lstrip("0") for word in words} - {"task", "kernel", "kernels"} or {"?"}
+
+
+def _is_test(path: str) -> bool:
+    return bool(re.search(r"(^|/)(tests?/|test_|conftest\.py)|_test\.py$", path))
+
+
+def _is_untouched(task: Task, text: str) -> bool:
+    return any(f'NotImplementedError("{name}")' in text for name in (task.id, *task.requires))
+
+
+@functools.lru_cache(maxsize=64)
+def _names(text: str) -> _Names:
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            module = ast.parse(text)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return _Names(frozenset(re.findall(r"(?m)^def\s+(\w+)", text)), frozenset(), broken=True)
+    defined, imported = set(), set()
+    pending: list[ast.AST] = [module]
+    while pending:
+        node = pending.pop()
+        if isinstance(node, ast.FunctionDef | ast.ClassDef):
+            defined.add(node.name)
+        elif isinstance(node, ast.alias):
+            imported.add(node.asname or node.name)
+        elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+            defined.add(node.id)
+        else:
+            pending.extend(ast.iter_child_nodes(node))
+    return _Names(frozenset(defined), frozenset(imported), unwritten=_unwritten(module))
+
+
+def _unwritten(module: ast.Module) -> frozenset[str]:
+    """Other courses' stubs say `pass`, or raise with other words, in the kernel or its wrapper."""
+    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    empty = {name for name, node in functions.items() if all(map(_is_filler, node.body))}
+    kernels = {name for name in empty if functions[name].decorator_list}
+    return frozenset(
+        name
+        for name, function in functions.items()
+        if name in empty or any(getattr(node, "id", "") in kernels for node in ast.walk(function))
+    )
+
+
+def _is_filler(statement: ast.stmt) -> bool:
+    if isinstance(statement, ast.Expr):
+        return isinstance(statement.value, ast.Constant)
+    return isinstance(statement, ast.Pass | ast.Raise)

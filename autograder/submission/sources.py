@@ -1,0 +1,80 @@
+"""Open a submission: unpack it, and decode its source files."""
+
+import codecs
+import contextlib
+import hashlib
+import re
+import tempfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.errors import UsageError
+from autograder.submission.unpack import is_archive, unpack
+from autograder.text import clip, decode
+
+SOURCE_SUFFIXES = (".py", ".cu", ".cuh", ".h", ".hpp")
+LARGEST_SOURCE = 1 << 20
+ALL_SOURCES = 32 << 20
+
+_CODING = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]*?)coding[:=][ \t]*([-\w.]+)")
+
+
+@dataclass(frozen=True)
+class Submission:
+    origin: Path
+    folder: Path
+    sources: Mapping[str, str]  # by path relative to `folder`
+    notes: tuple[str, ...]
+    damaged: bool = False  # an archive inside it could not be unpacked
+
+    @property
+    def digest(self) -> str:
+        """Of the source files' names and text, whatever the wrapping folders and the packing."""
+        files = sorted((Path(path).name, text) for path, text in self.sources.items())
+        return hashlib.sha256(ascii(files).encode()).hexdigest()
+
+    def document(self, name: str) -> Path | None:
+        """The file of this name in any letter case, or else the only one of its type."""
+        suffix = Path(name).suffix.lower()
+        found = [path for path in self.folder.rglob("*") if path.suffix.lower() == suffix]
+        found = sorted((path for path in found if path.is_file()), key=lambda p: (len(p.parts), p))
+        named = [path for path in found if Path(name).stem.lower() in path.stem.lower()]
+        named.sort(key=lambda path: path.name.lower() != name.lower())
+        return named[0] if named else found[0] if len(found) == 1 else None
+
+
+@contextlib.contextmanager
+def open_submission(origin: Path) -> Iterator[Submission]:
+    """Unpack a folder, an archive or one source file into a folder that lasts for the block."""
+    if origin.is_file() and origin.suffix.lower() not in SOURCE_SUFFIXES and not is_archive(origin):
+        raise UsageError(f"{origin.name} is not a folder, a tar or zip archive, or a source file.")
+    with tempfile.TemporaryDirectory(prefix="autograder-files-") as name:
+        folder = Path(name)
+        unpacked = unpack(origin, folder)
+        notes = list(unpacked.notes)
+        sources: dict[str, str] = {}
+        size = 0
+        for path in sorted(folder.rglob("*")):
+            if path.suffix.lower() not in SOURCE_SUFFIXES or not path.is_file():
+                continue
+            if path.stat().st_size > LARGEST_SOURCE:
+                notes.append(f"Skipped {clip(path.name, 120)}: a source file may have 1 MiB.")
+                continue
+            size += path.stat().st_size
+            if size > ALL_SOURCES:
+                raise UsageError(f"{origin.name} is refused: it has over 32 MiB of source files.")
+            relative = path.relative_to(folder).with_suffix(path.suffix.lower())
+            sources[relative.as_posix()] = read_source(path.read_bytes())
+        yield Submission(origin.resolve(), folder, sources, tuple(notes[:20]), unpacked.damaged)
+
+
+def read_source(data: bytes) -> str:
+    """Decode a source file. A `coding:` line is honoured, then changed to utf-8 to match."""
+    legacy = "cp1252"
+    if declared := _CODING.match(data[:400].decode("latin-1")):
+        with contextlib.suppress(LookupError, UnicodeError):
+            data.decode(declared[2])
+            legacy = codecs.lookup(declared[2]).name
+    text = _CODING.sub(r"\1coding: utf-8", decode(data, legacy))
+    return text.encode(errors="replace").decode()

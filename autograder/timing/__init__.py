@@ -1,0 +1,1 @@
+"""The one stopwatch and sampler for grades and benchmarks, and the GPU's lock."""

@@ -1,0 +1,49 @@
+"""The real GPU that this process grades on."""
+
+import functools
+
+import torch
+
+from autograder.errors import GraderError
+from autograder.timing.gpu_lock import GpuLock
+from autograder.timing.stopwatch import Stopwatch
+
+
+class Gpu:
+    def __init__(self, grading_gpu: str) -> None:
+        properties = torch.cuda.get_device_properties()
+        self.name: str = properties.name
+        self.cache_bytes: int = properties.L2_cache_size
+        self.lock = GpuLock(f"/tmp/autograder-gpu-{properties.uuid}")  # whatever each job's TMPDIR
+        self._grading_gpu = grading_gpu
+
+    @property
+    def objection(self) -> str:
+        """Why times on this card earn no points, if they do not."""
+        if "MIG" in self.name:
+            return f"{self.name} is a slice of a card"
+        if self._grading_gpu.lower() not in self.name.lower():
+            return f"the course grades speed on {self._grading_gpu}, and this is {self.name}"
+        return ""
+
+    @functools.cached_property
+    def stopwatch(self) -> Stopwatch:
+        return Stopwatch()
+
+    @functools.cached_property
+    def copy_bandwidth(self) -> float:
+        return self.stopwatch.copy_bandwidth()
+
+
+def find_gpu(device: str, grading_gpu: str) -> Gpu | None:
+    """`auto` passes over a card older than Ampere, which the course's kernels may not fit."""
+    if device == "cpu":
+        return None
+    if not torch.cuda.is_available():
+        if device == "cuda":
+            raise GraderError(
+                "--device cuda was given, but torch sees no GPU. Try `autograder doctor`."
+            )
+        return None
+    too_old = torch.cuda.get_device_capability() < (8, 0) or torch.version.hip
+    return None if too_old and device == "auto" else Gpu(grading_gpu)

@@ -1,0 +1,85 @@
+"""The wheel and the sdist: what they hold, and that they grade away from the checkout."""
+
+import json
+import os
+import shutil
+import site
+import subprocess
+import sys
+import tarfile
+import venv
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from autograder.course.layout import load_course
+from autograder.release.leaks import find_leaks
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+def run(folder, *command):
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"}
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, check=False)
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.fixture(scope="module")
+def checkout(tmp_path_factory):
+    """An instructor's, with a seed."""
+    root = tmp_path_factory.mktemp("packaging") / "checkout"
+    clutter = (".git", ".venv", ".*_cache", "__pycache__", "out", "dist")
+    shutil.copytree(ROOT, root, ignore=shutil.ignore_patterns(*clutter))
+    (root / "solutions_private/seed.txt").write_text("0d9c8b7a6f5e4d3c2b1a\n")
+    return root
+
+
+@pytest.fixture(scope="module")
+def dist(checkout):
+    """The wheel is built from the sdist, which shows that the sdist is complete."""
+    run(checkout, sys.executable, "-m", "build", "--outdir", "../dist")
+    return checkout.with_name("dist")
+
+
+def install_and_grade(requirement, folder):
+    """In a new environment, which borrows only the dependencies from this one."""
+    venv.create(folder / "env", symlinks=True)
+    python = folder / "env/bin/python"
+    run(
+        folder, sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", requirement
+    )
+    packages = next(folder.glob("env/lib/python*/site-packages"))
+    (packages / "borrowed.pth").write_text("\n".join(site.getsitepackages()))
+    assert not [path for path in packages.rglob("*") if path.name in ("hidden_tests", "seed.txt")]
+    assert str(packages) in run(folder, python, "-c", "import autograder; print(autograder)")
+
+    (folder / "work").mkdir()
+    shutil.copy(ROOT / "solutions_private/hw1_warmups/task01_constant_add.py", folder / "work")
+    options = ("--out", "grade", "--task", "task01", "--device", "cpu", "--unconfined")
+    shown = run(folder, folder / "env/bin/autograder", "grade", "hw1", "work", *options)
+    results = json.loads((folder / "grade/results.json").read_text())
+    assert results["score"] == 5
+    assert "public tests only" in shown and "public tests only" in results["output"]
+
+
+def test_the_distributions_hold_nothing_private_and_the_wheel_grades(checkout, dist, tmp_path):
+    wheel = next(dist.glob("*.whl"))
+    with zipfile.ZipFile(wheel) as archive:
+        in_wheel = {name: archive.read(name) for name in archive.namelist()}
+    with tarfile.open(next(dist.glob("*.tar.gz"))) as tar:
+        in_sdist = {info.name: tar.extractfile(info).read() for info in tar if info.isfile()}
+    for files in (in_wheel, in_sdist):
+        assert find_leaks(load_course(checkout), files) == []
+        for wanted in ("hw1_warmups/tests/test_public.py", "templates/run_autograder"):
+            assert [name for name in files if name.endswith(wanted)]
+    install_and_grade(wheel, tmp_path)
+
+
+def test_installed_from_a_git_url(checkout, tmp_path):
+    git = ("git", "-c", "user.name=staff", "-c", "user.email=staff@example.edu")
+    run(checkout, *git, "init")
+    run(checkout, *git, "add", "--all")
+    run(checkout, *git, "commit", "--no-gpg-sign", "-m", "The course")
+    install_and_grade(f"git+{checkout.as_uri()}", tmp_path)
