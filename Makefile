@@ -10,7 +10,7 @@ WHO = $(if $(filter command line,$(origin NAME)),--name "$$NAME")
 $(foreach word,$(MAKECMDGOALS),$(if $(wildcard assignments/$(word) assignments/$(word)_*),\
 	$(error Name the assignment like this: make $(firstword $(MAKECMDGOALS)) HW=$(word))))
 
-.PHONY: help setup test debug bench submit doctor
+.PHONY: help setup test debug run show bench submit doctor
 
 help:
 	@grep -E '^[a-z]+:.*## ' Makefile | sed -E 's/^([a-z]+):.*## /make \1\t/' | expand -t 14
@@ -24,6 +24,14 @@ test: ## Run the public tests: [HW=hw1] [TASK=task07]
 debug: ## Run one task with print and breakpoint(): [HW=hw1] TASK=task07
 	$(if $(TASK),,$(error Name the task, as in: make debug TASK=task07))
 	@$(RUN) -m autograder debug $(CHOICE)
+
+run: ## Run any GPU script, checked, with no GPU: FILE=try.py [SHOW=page.html]
+	$(if $(FILE),,$(error Name the script, as in: make run FILE=try.py))
+	@$(RUN) -m autograder run $(if $(SHOW),--show "$$SHOW") "$$FILE" $(ARGS)
+
+show: ## Draw what your kernel's programs touch: [HW=hw1] TASK=task07
+	$(if $(TASK),,$(error Name the task, as in: make show TASK=task07))
+	@$(RUN) -m autograder show $(CHOICE)
 
 bench: ## Time your kernels against torch, on a GPU: [HW=hw1] [TASK=task07]
 	@$(RUN) -m autograder bench $(CHOICE)

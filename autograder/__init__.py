@@ -1,3 +1,10 @@
 """The autograder of a Triton course. docs/reference.md lists its few public names."""
 
 __version__ = "0.2.0"
+
+
+def load_ipython_extension(shell: object) -> None:
+    """For `%load_ext autograder`."""
+    from autograder.standalone import notebook
+
+    notebook.load(shell)

@@ -7,7 +7,7 @@ import pytest
 from autograder.emulator.findings import Finding
 from autograder.judge.compare import Expected, assert_form, assert_matches
 from autograder.judge.feedback.bugs import Failure
-from autograder.judge.probe import blank, probe, tile_side
+from autograder.judge.probe import blank, probe, spot_check, tile_side
 from autograder.judge.speed import time_against
 from autograder.sandbox.values import Random
 
@@ -21,6 +21,7 @@ __all__ = [
     "fail",
     "on_gpu",
     "probe",
+    "spot_check",
     "tile_side",
     "time_against",
 ]

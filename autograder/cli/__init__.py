@@ -13,6 +13,7 @@ from autograder.cli import (
     grade,
     gradescope,
     release,
+    run,
     stubs,
     submit,
 )
@@ -26,6 +27,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+app.command(context_settings=run.SETTINGS)(run.run)
 for module in (grade, bench, submit, release, classroom, gradescope, audit, stubs, doctor):
     for command in module.COMMANDS:
         app.command()(command)

@@ -12,6 +12,7 @@ from pydantic import Field, Strict, StrictBool, StrictInt
 from tomlkit.exceptions import TOMLKitError
 
 from autograder import validation
+from autograder.emulator.cards import A100, CARDS
 from autograder.errors import UsageError
 from autograder.text import decode
 
@@ -124,9 +125,7 @@ class Slurm:
     debug_gpus: str = ""  # what students debug on, if that is something smaller
     time: str = "00:30:00"
     concurrency: Annotated[StrictInt, Field(ge=1)] = 4
-    cpus: Annotated[StrictInt, Field(ge=1)] = (
-        4  # for each task of grade-class's array, as is the memory
-    )
+    cpus: Annotated[StrictInt, Field(ge=1)] = 4  # for each array task, as is the memory
     memory: str = "24G"
 
 
@@ -149,8 +148,11 @@ class CourseSettings:
     timezone: str = "UTC"
     hand_marking: Literal["csv", "gradescope"] = "csv"  # where tasks with a rubric are marked
     late: Late = Late()
+    card: str = A100.name  # that the emulator stands in for
 
     def __post_init__(self) -> None:
+        if self.card not in CARDS:
+            raise ValueError(f"card must be one of {', '.join(CARDS)}, not {self.card!r}.")
         try:
             course_zone(self.timezone)
         except (KeyError, ValueError, OSError):

@@ -13,6 +13,7 @@ from triton._C.libtriton import ir
 from triton.runtime import interpreter
 from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
 
+from autograder.emulator import printing
 from autograder.emulator.journal import Journal
 from autograder.emulator.policy import Policy
 
@@ -179,7 +180,7 @@ class Arithmetic(InterpreterBuilder):
             self.journal.clue("assumption", "The condition of this tl.assume is false.")
 
     def create_print(self, prefix: str, hex: bool, values: Any, signed: Any) -> None:
-        self.show(self.grid_idx, prefix, *map(_unpack, values))
+        self.show(self.grid_idx, prefix, *map(printing.text, values))
 
     def show(self, *values: Any, **options: Any) -> None:
         """Formatting a tile takes far longer than computing it, so only a debugger gets all."""

@@ -41,4 +41,43 @@ A100 = Card(
     memory_clock_khz=1_215_000,
     memory_bus_bits=5120,
 )
-CARDS = {card.name: card for card in (A100,)}
+H100 = Card(
+    name="H100",
+    capability=(9, 0),
+    multiprocessors=132,
+    threads_per_multiprocessor=2048,
+    shared_memory=227 << 10,
+    shared_memory_per_multiprocessor=228 << 10,
+    memory=80 << 30,
+    l2_cache=50 << 20,
+    clock_khz=1_980_000,
+    memory_clock_khz=2_619_000,
+    memory_bus_bits=5120,
+)
+L4 = Card(
+    name="L4",
+    capability=(8, 9),
+    multiprocessors=58,
+    threads_per_multiprocessor=1536,
+    shared_memory=99 << 10,
+    shared_memory_per_multiprocessor=100 << 10,
+    memory=24 << 30,
+    l2_cache=48 << 20,
+    clock_khz=2_040_000,
+    memory_clock_khz=6_251_000,
+    memory_bus_bits=192,
+)
+T4 = Card(
+    name="T4",
+    capability=(7, 5),
+    multiprocessors=40,
+    threads_per_multiprocessor=1024,
+    shared_memory=64 << 10,
+    shared_memory_per_multiprocessor=64 << 10,
+    memory=16 << 30,
+    l2_cache=4 << 20,
+    clock_khz=1_590_000,
+    memory_clock_khz=5_001_000,
+    memory_bus_bits=256,
+)
+CARDS = {card.name: card for card in (A100, H100, L4, T4)}

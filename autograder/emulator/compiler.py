@@ -1,6 +1,7 @@
 """Triton's driver and compiler, for a card that is not there."""
 
 import functools
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable
@@ -71,8 +72,8 @@ class _Metadata(SimpleNamespace):
 class Kernel:
     """Stands in for Triton's CompiledKernel: compiled far enough to be refused, then interpreted.
 
-    The front end finds what the interpreter would let through. Only a `tl.dot` or a pipelined loop
-    can exhaust shared memory, so only then is it checked. LLVM, the slow part, never runs.
+    The front end finds what the interpreter would let through. Shared memory is allocated only
+    for a kernel that could use much of it. LLVM, the slow part, never runs.
     """
 
     interpret: ClassVar[Callable[[Any, tuple[int, ...], tuple[Any, ...]], None]]
@@ -107,7 +108,7 @@ class Kernel:
         module = backend.make_ttir(module, {}, options, self.card.arch)
         self.asm["ttir"] = str(module)
         self.metadata.allocate = lambda: _shared_bytes(module, context, backend, options, self.card)
-        if re.search(r"tt\.(dot |num_stages)", self.asm["ttir"]):
+        if _may_fill_shared_memory(self.asm["ttir"], self.card):
             self._staged_bytes = self.metadata.shared
 
     def _init_handles(self) -> None:
@@ -131,6 +132,15 @@ class Kernel:
             self.run(grid[0], grid[1], grid[2], stream, *[None] * 5, *args)
 
         return launch
+
+
+def _may_fill_shared_memory(ttir: str, card: Card) -> bool:
+    """Products and pipelines stage many tiles. Anything else holds only a few there at once."""
+    if re.search(r"tt\.(dot|num_stages|descriptor_|histogram)", ttir):
+        return True
+    tiles = set(re.findall(r"tensor<([\dx]+)x[a-z]+(\d+)", ttir))  # such as tensor<8x64xf32>
+    sizes = (math.prod(map(int, sides.split("x"))) * -(-int(bits) // 8) for sides, bits in tiles)
+    return max(sizes, default=0) > card.shared_memory // 8
 
 
 def _shared_bytes(module: Any, context: Any, backend: Any, options: Any, card: Card) -> int:

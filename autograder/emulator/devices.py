@@ -1,5 +1,6 @@
 """Tensors on "cuda". Every tensor really lives on the CPU, and a mark says where it would be."""
 
+import weakref
 from typing import Any
 
 import torch
@@ -9,6 +10,8 @@ from torch.overrides import TorchFunctionMode
 from autograder.emulator.tensors import tensors_in
 
 CUDA = torch.device("cuda", 0)
+# Storages whose address the program has taken, perhaps for a table of pointers.
+addressed: weakref.WeakSet[torch.UntypedStorage] = weakref.WeakSet()
 _JOINS = {"cat", "concat", "concatenate", "stack", "hstack", "vstack"}
 
 
@@ -62,6 +65,8 @@ class Devices(TorchFunctionMode):
             return func(*args).replace("torch.", "torch.cuda.")
         if name == "type" and len(args) > 1 and (named := _named_type(args[1])):
             func, args, kwargs, name = torch.Tensor.to, (args[0], *named), {}, "to"
+        if name == "data_ptr" and not on_host(args[0]):
+            addressed.add(args[0].untyped_storage())
         if name == "pin_memory":
             return args[0]
         if name in ("cuda", "cpu"):

@@ -57,7 +57,7 @@ def _compile_error(error: BaseException, journal: Journal, place: tuple[str, int
 
 def _find_line(error: CompilationError, journal: Journal) -> tuple[str, int] | None:
     quoted = [line.strip() for line in (error.src or "").strip().split("\n")]
-    for filename in list(linecache.cache):
+    for filename in reversed(list(linecache.cache)):  # a notebook has old copies of a cell too
         if file := journal.relative(filename):
             lines = [line.strip() for line in linecache.getlines(filename)]
             for start in range(len(lines)):

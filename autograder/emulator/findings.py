@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+MOST_CONFIGURATIONS = 16  # of an autotuned kernel, that are checked
+
 
 @dataclass(frozen=True)
 class Finding:

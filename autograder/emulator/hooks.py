@@ -13,7 +13,6 @@ from triton.compiler import CompiledKernel
 from triton.runtime.autotuner import Autotuner
 from triton.runtime.jit import JITFunction
 
-from autograder.emulator.findings import Launch
 from autograder.emulator.tensors import tensor_behind, unobserved
 
 
@@ -38,6 +37,8 @@ class Observer:
     """Told of what Triton does. Override what you need: by default each method does nothing."""
 
     tunes_for_speed = False  # whether autotuning really times its configurations
+    configuration = 0  # otherwise, which of the different ones wins
+    trial_runs = 1  # and how many of them are tried
 
     def calling(self, kernel: JITFunction) -> None:
         """`kernel[grid](...)` was called, and nothing is compiled yet. Raise to refuse it."""
@@ -52,11 +53,11 @@ class Observer:
         """Around the trial run of one configuration."""
         return nullcontext()
 
-    def program_finished(self) -> None:
-        """On the emulator only."""
+    def tuned(self, configurations: int, chosen: triton.Config | None) -> None:
+        """An autotuned kernel was called, and has this many different configurations."""
 
-    def probed(self, launch: Launch) -> None:
-        """On the emulator only: what a probe measured of the running launch."""
+    def program_finished(self, accesses: int) -> None:
+        """On the emulator only. `accesses` counts its loads, stores and atomics."""
 
 
 def install(observer: Observer, kernel_class: Any = CompiledKernel) -> None:
@@ -107,37 +108,57 @@ def _watch_launches(observer: Observer, kernel_class: Any) -> None:
 
 
 def _watch_autotuning(observer: Observer) -> None:
-    """Unless speed is being judged, the first configuration that fits wins, on any machine.
+    """Unless speed is being judged, the observer's choice wins if it fits, on any machine.
 
     It still gets one trial run, as under real tuning, which shows a missing `reset_to_zero`.
     """
-    bench, prune = Autotuner._bench, Autotuner.prune_configs
+    run, bench, prune = Autotuner.run, Autotuner._bench, Autotuner.prune_configs
+
+    def observed_run(tuner: Any, *args: Any, **kwargs: Any) -> Any:
+        tuner.cache_results = False  # made-up times must not reach Triton's cache on disk
+        if getattr(tuner, "_choice", 0) != observer.configuration:
+            tuner.cache.clear()
+        tuner._choice = observer.configuration
+        try:
+            return run(tuner, *args, **kwargs)
+        finally:
+            observer.tuned(getattr(tuner, "_different", 1), getattr(tuner, "best_config", None))
 
     def in_order(tuner: Any, kwargs: dict[str, Any]) -> Any:
-        """A grid that ignores the configuration must cover the input with the smallest tiles."""
         configs = prune(tuner, kwargs)
-        return sorted(configs, key=_tile_size) if _is_fixed(kwargs.get("grid")) else configs
+        if _is_fixed(kwargs.get("grid")):  # then it must cover the input with the smallest tiles
+            configs = sorted(configs, key=_tile_size)
+        different = list(dict.fromkeys(map(_meaning, configs)))
+        tuner._different, tuner._fitted = len(different), set()
+        chosen = different[observer.configuration % len(different)]
+        return sorted(configs, key=lambda config: _meaning(config) != chosen)
 
     def run_once(kernel_call: Callable[[], None], quantiles: Any) -> list[float]:
         kernel_call()
         return [0.0] * 3
 
-    def first_that_fits(tuner: Any, *args: Any, **kwargs: Any) -> Any:
+    def first_that_fits(tuner: Any, *args: Any, config: Any, **kwargs: Any) -> Any:
         if observer.tunes_for_speed:
-            return bench(tuner, *args, **kwargs)
-        if getattr(tuner, "_settled", None) is tuner.nargs:  # a new dict for each launch
+            return bench(tuner, *args, config=config, **kwargs)
+        if _meaning(config) in tuner._fitted or len(tuner._fitted) >= observer.trial_runs:
             return [1.0] * 3
         tuner.do_bench = run_once
         try:
-            times = bench(tuner, *args, **kwargs)
+            times = bench(tuner, *args, config=config, **kwargs)
         finally:
             del tuner.do_bench
         if times[0] == 0:
-            tuner._settled = tuner.nargs
+            tuner._fitted.add(_meaning(config))
         return times
 
+    Autotuner.run = observed_run
     Autotuner._bench = _within(observer.autotuning, first_that_fits)
     Autotuner.prune_configs = in_order
+
+
+def _meaning(config: Any) -> str:
+    """Warps and stages change no value, but a count of warps that is no power of two is refused."""
+    return repr((sorted(config.kwargs.items()), config.pre_hook, bin(config.num_warps).count("1")))
 
 
 def _is_fixed(grid: Any) -> bool:

@@ -44,8 +44,11 @@ class Journal:
         self.faults.setdefault(finding.kind, finding)
 
     def stop(self, kind: str, message: str) -> Fault:
-        self.fail(self.finding(kind, message))
-        return Fault(message)
+        return self.stop_at(self.finding(kind, message))
+
+    def stop_at(self, finding: Finding) -> Fault:
+        self.fail(finding)
+        return Fault(finding.message)
 
     def clue(self, kind: str, message: str) -> None:
         if kind not in self.clues:

@@ -22,7 +22,7 @@ from triton.language.semantic import TritonSemantic
 from triton.runtime import interpreter
 from triton.runtime.jit import JITFunction
 
-from autograder.emulator import reductions
+from autograder.emulator import printing, reductions
 
 _ABSENT = object()
 _semantic = TritonSemantic(interpreter.interpreter_builder)
@@ -44,6 +44,11 @@ def as_python(kernel: JITFunction) -> Callable[..., Any]:
     if kernel.fn not in _functions:
         _functions[kernel.fn] = _translate(kernel)
     return _functions[kernel.fn]
+
+
+def forget_kernels() -> None:
+    """Translate each kernel anew at its next launch, with the globals that it has then."""
+    _functions.clear()
 
 
 def scalar(value: Any, dtype: Any) -> Any:
@@ -100,7 +105,8 @@ def _mend_language() -> None:
     tl.static_print = lambda *args, **kwargs: None  # the compiler has printed it
     tl.tensor.__index__ = lambda self: int(self.handle.data.item())  # Triton 3.6 with NumPy 2.4
     tl.tensor.__bool__ = reductions.truth
-    tl.tensor.__format__ = lambda self, spec: format(self.handle.data.squeeze()[()], spec)
+    tl.tensor.__format__ = lambda self, spec: format(printing.values(self.handle)[()], spec)
+    tl.tensor.__str__ = tl.tensor.__repr__ = lambda self: printing.text(self.handle)
 
 
 def _range(arg1: Any, arg2: Any = None, step: Any = None, *hints: Any, **named: Any) -> Any:

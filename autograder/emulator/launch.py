@@ -8,9 +8,7 @@ with emulator.running():
 """
 
 import contextlib
-import dataclasses
-import itertools
-import math
+import functools
 import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -22,17 +20,17 @@ from triton.runtime import interpreter
 
 from autograder.emulator import compiler, devices, hooks, language, torch_cuda
 from autograder.emulator.cards import A100, LARGEST_GRID, Card
+from autograder.emulator.coverage import Coverage
 from autograder.emulator.exceptions import explain
-from autograder.emulator.findings import Launch
+from autograder.emulator.findings import Finding, Launch
 from autograder.emulator.journal import Fault, Journal
 from autograder.emulator.memory import Memory
 from autograder.emulator.poison import PoisonAllocations
 from autograder.emulator.policy import Policy
+from autograder.emulator.probe import Probe
+from autograder.emulator.spot_check import SpotCheck
 from autograder.emulator.tensors import tensor_behind
-from autograder.emulator.traffic import SeenEnough
-
-_PROBED_PROGRAMS = 2
-_PROBED_ACCESSES = 1500  # enough for those programs of any sensible kernel
+from autograder.emulator.trace import Trace
 
 
 def warm_up() -> None:
@@ -49,13 +47,12 @@ class Emulator:
         policy: Policy | None = None,
         observer: hooks.Observer | None = None,
     ) -> None:
-        self.probing = False  # run only the first programs, and measure instead of checking
-        self.whole_grid = False  # of a probe
+        self.trace: Trace | None = None  # told of every access
         self._journal = journal
         self._card = card
         self._policy = policy or Policy()
         self._observer = observer or hooks.Observer()
-        self._builder: Memory = interpreter.interpreter_builder
+        self._builder: Any = interpreter.interpreter_builder
 
     def install(self) -> None:
         """Take over torch.cuda and Triton's runtime, for the rest of this process."""
@@ -73,6 +70,17 @@ class Emulator:
         with devices.Devices(), PoisonAllocations():
             yield
 
+    def probe(self, report: Callable[[Launch], None], *, whole_grid: bool) -> None:
+        """From now on, measure each launch instead of checking it. Results are then garbage."""
+        self._builder.__class__ = Probe
+        self._builder.report, self._builder.whole_grid = report, whole_grid
+
+    def spot_check(self) -> Coverage:
+        """From now on, check a few programs of each launch, and write nothing."""
+        self._builder.__class__ = SpotCheck
+        self._builder.coverage = coverage = Coverage()
+        return coverage
+
     def _launch(self, source: Any, grid: tuple[int, ...], args: tuple[Any, ...]) -> None:
         for axis, (size, limit) in enumerate(zip(grid, LARGEST_GRID, strict=True)):
             if size > limit:
@@ -80,50 +88,32 @@ class Emulator:
                 raise self._journal.stop("resources", message)
         if len(args) != len(source.signature):
             raise TypeError(f"the kernel takes {len(source.signature)} arguments, not {len(args)}")
-        builder = self._builder
-        builder.probing = self.probing
-        builder.begin_launch(_PROBED_ACCESSES * (100 if self.whole_grid else 1))
-        builder.set_grid_dim(*grid)
-        with language.interpreted():
+        builder: Memory = self._builder
+        builder.begin_launch(grid)
+        builder.trace = self.trace
+        watching = np.errstate(all="call", under="ignore", call=builder.on_float_error)
+        with language.interpreted(), watching, warnings.catch_warnings():
+            warnings.simplefilter("ignore")
             values = [
                 self._argument(name, kind, value)
                 for (name, kind), value in zip(source.signature.items(), args, strict=True)
             ]
+            run = functools.partial(self._run_program, language.as_python(source.fn), values)
+            if self.trace:
+                self.trace.begin_launch(source.fn.__name__, grid, builder.regions)
             try:
-                self._run(language.as_python(source.fn), values, grid)
-                whole = True
-            except SeenEnough:
-                whole = False
-        if self.probing and builder.programs:
-            scale = math.prod(grid) / len(builder.programs)
-            launch = Launch(
-                source.fn.__name__,
-                math.prod(grid),
-                longest_side=builder.meter.longest_side,
-                longest_run=builder.meter.longest_run,
-                largest_tile=builder.largest_tile,
-                dot_flops=builder.dot_flops * scale,
-                traffic=builder.meter.traffic(scale) if whole else (),
-                cut_short=not whole,
-            )
-            self._observer.probed(launch)
+                builder.run_launch(source.fn.__name__, run)
+            finally:
+                if self.trace:
+                    self.trace.end_launch()
 
-    def _run(self, program: Callable[..., Any], args: list[Any], grid: tuple[int, ...]) -> None:
-        # Axis 0 varies fastest, as on a GPU, and lazily, since a grid can be huge.
-        indices = (
-            (x, y, z) for z in range(grid[2]) for y in range(grid[1]) for x in range(grid[0])
-        )
-        sampled = self.probing and not self.whole_grid
-        watching = np.errstate(all="call", under="ignore", call=self._builder.on_float_error)
-        with watching, warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            for index in itertools.islice(indices, _PROBED_PROGRAMS if sampled else None):
-                self._builder.begin_program(index)
-                try:
-                    program(*args)
-                except Exception as error:
-                    raise self._blame(error) from None
-                self._observer.program_finished()
+    def _run_program(self, program: Callable[..., Any], args: list[Any]) -> None:
+        try:
+            program(*args)
+        except Exception as error:
+            raise self._blame(error) from None
+        races = self._builder.races
+        self._observer.program_finished(len(races.accesses) - races.starts[-1])
 
     def _blame(self, error: Exception) -> Exception:
         """The kernel has compiled, so any other failure is the interpreter's, not the user's."""
@@ -131,8 +121,7 @@ class Emulator:
             return error
         finding = explain(error, self._journal)
         message = f"This compiles, but the interpreter cannot run it ({finding.message[:200]})."
-        self._journal.fail(dataclasses.replace(finding, kind="unsupported", message=message))
-        return Fault(message)
+        return self._journal.stop_at(Finding("unsupported", message, finding.file, finding.line))
 
     def _argument(self, name: str, kind: Any, value: Any) -> Any:
         """`kind` is the type that the compiler gave the argument."""
@@ -150,5 +139,5 @@ class Emulator:
                 raise self._journal.stop("device", f"The kernel's argument {name} is on the CPU.")
             known_as = self._policy.read_only(tensor)
             label = known_as or name.removesuffix("_ptr")
-            value = self._builder.pointer_to(tensor, label, read_only=bool(known_as))
+            value = self._builder.regions.pointer_to(tensor, label, read_only=bool(known_as))
         return language.scalar(value, tl.str_to_ty(kind, None))

@@ -44,6 +44,8 @@ def reduce(input: Any, axis: Any, combine_fn: Any, keep_dims: Any = False, **unu
         results = stock.apply(tensors)
     else:
         results = _by_halves(stock, tensors)
+    if results[0].handle.data.size == 1:  # every thread gets it, so all have waited for the rest
+        interpreter.interpreter_builder.create_barrier()
     return results[0] if isinstance(input, tl.tensor) else tuple(results)
 
 

@@ -28,6 +28,14 @@ def find_problem() -> str:
     try:
         emulator = Emulator(journal)
         emulator.install()
+    except Exception:
+        return f"It cannot be installed: {traceback.format_exc(limit=0).strip()}"
+    return problem_with(emulator, journal)
+
+
+def problem_with(emulator: Emulator, journal: Journal) -> str:
+    """The same for one that is installed already. It leaves a fault in the journal."""
+    try:
         with emulator.running():
             x, out = torch.arange(10.0, device="cuda"), torch.empty(2, device="cuda")
             _row_sums[(2,)](x, out, 5)

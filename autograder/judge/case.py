@@ -11,13 +11,19 @@ from autograder.emulator.tensors import tensors_in
 from autograder.errors import GraderError
 from autograder.grades.record import Timing
 from autograder.judge.feedback.bugs import WARNINGS, Failure
-from autograder.judge.task_runner import TaskRunner
+from autograder.judge.task_runner import PROBES, TaskRunner
 from autograder.sandbox.protocol import Device, Reply
 from autograder.sandbox.values import Random
 from autograder.text import counted
 
 # Of several faults, the one that explains the others.
 _FIRST = ("not_started", "patched", "hidden_work", "autotune", "outside_triton")
+
+
+@dataclass
+class Call:
+    args: tuple[Any, ...]
+    result: Any = None  # until it has returned
 
 
 @dataclass
@@ -28,20 +34,26 @@ class Case:
     inputs: str = ""  # of the last call, in words
     clues: dict[str, Finding] = field(default_factory=dict)
     narrow_inputs: bool = False
-    results: list[Any] = field(default_factory=list)
+    calls: list[Call] = field(default_factory=list)
     timing: Timing | None = None
+    configuration: int = 0  # which one autotuning chooses
+    configurations: int = 1  # the most different ones that a call has met
 
     def request(self, device: Device, do: str, args: Any = None, **more: Any) -> tuple[Reply, Any]:
         if args is not None:
             self.inputs = describe(self.runner.task.parameters, args)
             self.narrow_inputs = any(tensor.element_size() < 4 for tensor in tensors_in(args))
-        question = f"{self.inputs} {more}"
-        if do == "probe" and question in self.runner.probes:
+        more = {"configuration": self.configuration, **more}
+        question = f"{do} {self.inputs} {more}"
+        if question in self.runner.probes:
             reply, value = self.runner.probes[question], None
         else:
             reply, value = self.runner.request(device, do, args, **more)
-        if do == "probe":
+        if do in PROBES:
             self.runner.probes[question] = reply
+        if do != "probe":
+            self.configurations = max(self.configurations, reply.configurations)
+        self.runner.skipped = reply.skipped
         self.clues = {clue.kind: clue for clue in reply.clues}
         for kind in WARNINGS.keys() & self.clues.keys():
             self.runner.warnings.setdefault(kind, self.clues[kind])
@@ -58,9 +70,9 @@ class Function:
         self._case = case
 
     def __call__(self, *args: Any) -> Any:
-        _, result = self._case.request(self._case.device, "call", args)
-        self._case.results.append(result)
-        return result
+        self._case.calls.append(call := Call(args))
+        _, call.result = self._case.request(self._case.device, "call", args)
+        return call.result
 
 
 class Student:

@@ -30,9 +30,17 @@ _KIND_OF: dict[Pattern, str] = {"unwritten": "unwritten", "transposed": "axes"}
 class Mismatch(Failure):
     """A result of the right form with wrong values. Its kind is a first guess."""
 
-    def __init__(self, finding: Finding, safe_message: str, pattern: Pattern) -> None:
+    def __init__(
+        self,
+        finding: Finding,
+        safe_message: str,
+        pattern: Pattern,
+        result: torch.Tensor,
+        expected: Expected,
+        wrong: torch.Tensor,
+    ) -> None:
         super().__init__(finding, safe_message)
-        self.pattern = pattern
+        self.pattern, self.result, self.expected, self.wrong = pattern, result, expected, wrong
 
 
 def assert_matches(result: Any, expected: Expected | tuple[Expected, ...]) -> None:
@@ -79,7 +87,8 @@ def _compare(result: torch.Tensor, expected: Expected) -> None:
     if wrong.numel() > 1:
         detail += f" at {list(first)}, the first of {int(wrong.sum()):,} in {wrong.numel():,}"
     words = f"In {expected.name}, {words}."
-    raise Mismatch(Finding(_KIND_OF.get(pattern, "values"), f"{words}\n{detail}."), words, pattern)
+    finding = Finding(_KIND_OF.get(pattern, "values"), f"{words}\n{detail}.")
+    raise Mismatch(finding, words, pattern, result, expected, wrong)
 
 
 def _wrong(result: torch.Tensor, expected: Expected) -> torch.Tensor:

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING
 import autograder
 from autograder.course.layout import Assignment, Course
 from autograder.course.settings import Task
+from autograder.emulator.cards import CARDS
 from autograder.errors import GraderError
 from autograder.grades import score
 from autograder.grades.record import Check, Grade, TaskResult
@@ -25,6 +26,7 @@ from autograder.submission.sources import Submission, read_source
 from autograder.text import clip
 
 if TYPE_CHECKING:
+    from autograder.judge.plugin import OnCase
     from autograder.judge.task_runner import TaskRunner
 
 DEFAULT_TIMEOUT = 60.0
@@ -118,6 +120,7 @@ class Grader:
         submission: Submission,
         task: Task,
         earlier: Mapping[str, TaskResult],
+        on_case: "OnCase | None" = None,
     ) -> TaskResult:
         """`earlier` has the results of the tasks that this one requires."""
         result = TaskResult(
@@ -139,7 +142,7 @@ class Grader:
                 message = f"This task counts only once {name} passes, and that {reason}."
                 check = Check("requires", f"Needs {name}", status, kind="requires", message=message)
                 return replace(result, checks=(check,))
-        runner, checks = self._run(assignment, submission, task)
+        runner, checks = self._run(assignment, submission, task, on_case)
         if task.speed:
             checks = _all_or_nothing(checks, undecided="pending" in statuses.values())
         result = replace(
@@ -174,7 +177,7 @@ class Grader:
         )
 
     def _run(
-        self, assignment: Assignment, submission: Submission, task: Task
+        self, assignment: Assignment, submission: Submission, task: Task, on_case: "OnCase | None"
     ) -> tuple["TaskRunner", tuple[Check, ...]]:
         from autograder.judge.plugin import JudgePlugin
         from autograder.judge.pytest_session import run_tests
@@ -189,7 +192,7 @@ class Grader:
         private += [origin, origin.parent, submission.folder, *self.options.private]
         runner = TaskRunner(
             task, entry, sources, self.launcher, private, self.options.timeout, self.gpu,
-            debug_root=origin if self.options.debug else None,
+            CARDS[course.settings.card], debug_root=origin if self.options.debug else None,
         )  # fmt: skip
         folders = [assignment.public_tests]
         if not self.options.public_only and assignment.hidden_tests.is_dir():
@@ -203,6 +206,7 @@ class Grader:
             hidden_seed=(self._secret or DEFAULT_SECRET) + self._salt,
             first_failure_only=self._first_failure_only,
             command=f"make test HW={assignment.name} TASK={task.id}",
+            on_case=on_case,
         )
         try:
             return runner, run_tests(judge, folders)
@@ -250,7 +254,7 @@ def _all_or_nothing(checks: tuple[Check, ...], *, undecided: bool) -> tuple[Chec
 
 
 def _notes(runner: "TaskRunner", result: TaskResult) -> tuple[str, ...]:
-    from autograder.judge.feedback.messages import quote
+    from autograder.judge.feedback.messages import quote, skipped_statements
 
     notes, entry, task = [], runner.entry, runner.task
     if isinstance(entry, Entry) and (Path(entry.file).name, entry.function) != (
@@ -268,6 +272,8 @@ def _notes(runner: "TaskRunner", result: TaskResult) -> tuple[str, ...]:
         if kind in runner.warnings.keys() - kinds:
             place = quote(runner.warnings[kind], runner.sources)
             notes.append(f"Warning, at no cost: {place}\n{text}")
+    if runner.skipped:
+        notes.append(skipped_statements(runner.skipped, runner.sources))
     may_hold_hidden_data = any(check.hidden for check in result.checks)
     if (
         runner.printed.strip()

@@ -3,7 +3,7 @@
 import dataclasses
 import hashlib
 import inspect
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Callable, Generator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -17,9 +17,13 @@ from autograder.grades.record import Status, Timing
 from autograder.judge.case import Case, Student
 from autograder.judge.feedback import diagnosis, messages
 from autograder.judge.feedback.bugs import BugKind, Failure
+from autograder.judge.repeats import Repeats
 from autograder.judge.task_runner import TaskRunner
 from autograder.sandbox.protocol import Device
-from autograder.text import suggest
+from autograder.text import clip, suggest
+
+# Told of each public case as it ends, with its title and its failure, while its worker still runs.
+OnCase = Callable[[Case, str, BaseException | None], None]
 
 
 @dataclass(frozen=True)
@@ -61,11 +65,14 @@ class JudgePlugin:
     hidden_seed: str
     first_failure_only: bool
     command: str  # runs this task's public tests
+    on_case: OnCase | None = None
     groups: list[Group] = field(default_factory=list)
     plan: dict[str, Planned] = field(default_factory=dict)  # by pytest's node id
     error: BaseException | None = None
     _failed: set[Group] = field(default_factory=set)
     _disclosed: set[Finding] = field(default_factory=set)  # said of a public test already
+    _undecided: set[str] = field(default_factory=set)  # cases that the emulator left pending
+    _repeats: Repeats = field(default_factory=Repeats)
     _case: Case | None = None
 
     def pytest_configure(self, config: pytest.Config) -> None:
@@ -133,8 +140,11 @@ class JudgePlugin:
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
+        plan, case = self.plan[item.nodeid], self._case
         try:
-            return (yield)
+            yield
+            if case and (plan.device == "cpu" or plan.case in self._undecided) and not case.timing:
+                self._repeats.run(case, item.runtest)
         except (GraderError, UsageError) as error:
             self.error, item.session.shouldstop = error, "the grader failed"
             raise
@@ -147,6 +157,8 @@ class JudgePlugin:
         if call.when != "call" or self._case is None:
             return {}
         group, error = self.plan[item.nodeid].group, call.excinfo.value if call.excinfo else None
+        if self.on_case and not group.hidden:
+            self.on_case(self._case, group.title, error)
         if error is None:
             return dataclasses.asdict(Outcome("passed", timing=self._case.timing))
         if isinstance(error, AssertionError) and _raised_in_test(call):
@@ -158,7 +170,10 @@ class JudgePlugin:
                 f"{item.nodeid} names {kind!r}. {suggest(kind, self.bug_kinds)}"
             )
             return {}
-        return dataclasses.asdict(self._outcome(error, self._case, group))
+        outcome = self._outcome(error, self._case, group)
+        if outcome.status == "pending":
+            self._undecided.add(self.plan[item.nodeid].case)
+        return dataclasses.asdict(outcome)
 
     def _outcome(self, failure: Failure, case: Case, group: Group) -> Outcome:
         finding = diagnosis.diagnose(failure, case, "" if self._failed else group.suspect)
@@ -166,7 +181,10 @@ class JudgePlugin:
         if kind.status != "pending":
             self._failed.update(self.groups if self.first_failure_only else [group])
         again = f"Run it again: {self.command}"
-        full = messages.compose(group.title, case.inputs, finding, kind, sources, again)
+        inputs = case.inputs
+        if chosen := case.clues.get("configuration"):
+            inputs += f", and {clip(chosen.message, 200)}"
+        full = messages.compose(group.title, inputs, finding, kind, sources, again)
         if not group.hidden:
             self._disclosed.add(finding)
             return Outcome(kind.status, finding.kind, full, "", case.timing)

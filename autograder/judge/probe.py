@@ -39,8 +39,8 @@ def probe(function: Function, *args: Any, whole: bool = False) -> Footprint:
 
     The totals are scaled up from the first programs. If programs differ, run the `whole` grid.
     """
-    reply = _reply(function, args, whole)
     case = function._case
+    reply = case.request("cpu", "probe", args, whole=whole, configuration=0)[0]
     if not reply.launches:
         raise Failure(Finding("no_launch", "The function launched no Triton kernel."))
     if not case.runner.advice:
@@ -63,15 +63,24 @@ def tile_side(function: Function, *args: Any) -> int:
     It is at least 16, and 64 where tiles grow with the input or cannot be learnt.
     """
     try:
-        side = max((launch.longest_side for launch in _reply(function, args).launches), default=0)
+        launches = function._case.request("cpu", "probe", args, whole=False)[0].launches
+        side = max((launch.longest_side for launch in launches), default=0)
     except Failure:
         return 64  # the test's real call will say what is wrong
     longest = max(size for tensor in tensors_in(args) for size in tensor.shape)
     return max(side, 16) if side < longest else 64
 
 
-def _reply(function: Function, args: Sequence[Any], whole: bool = False) -> Reply:
-    return function._case.request("cpu", "probe", args, whole=whole)[0]
+def spot_check(function: Function, *args: Any, reads_all: bool = False) -> None:
+    """Check the first, middle and last programs of each launch, at a size too large to interpret.
+
+        spot_check(student.row_sum, blank(1 << 14, 1 << 14), reads_all=True)
+
+    It fails the test for an access out of bounds, an int32 offset that wraps, a launch that does
+    not compile or fit, and a grid that cannot cover the result. With `reads_all`, the grid must
+    cover every tensor argument too.
+    """
+    function._case.request("cpu", "spot check", args, reads_all=reads_all)
 
 
 def _traffic(reply: Reply) -> list[Traffic]:

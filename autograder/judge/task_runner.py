@@ -23,6 +23,7 @@ if TYPE_CHECKING:
 
 # After one of these, the task's other cases fail at once instead of waiting again.
 _FINAL = {"timeout", "slow", "slow_compile", "output", "limit"}
+PROBES = ("probe", "spot check")
 
 
 @dataclass
@@ -39,11 +40,12 @@ class TaskRunner:
     warnings: dict[str, Finding] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
     probes: dict[str, Reply] = field(default_factory=dict)  # each is asked only once
+    skipped: Sequence[Finding] = ()  # statements at the top level of the student's files
     printed: str = ""
     emulated: bool = True  # false once the GPU has decided a case that the emulator could not
     _workers: dict[Device, WorkerConnection] = field(default_factory=dict)
-    _clocks: dict[str, TaskClock] = field(default_factory=dict)
-    _final: dict[Device, Finding] = field(default_factory=dict)
+    _clocks: dict[tuple[Device, int, bool], TaskClock] = field(default_factory=dict)
+    _final: dict[tuple[Device, int], Finding] = field(default_factory=dict)
     _session: "Session | None" = None
 
     def request(self, device: Device, do: str, args: Any = None, **more: Any) -> tuple[Reply, Any]:
@@ -51,30 +53,32 @@ class TaskRunner:
         if isinstance(self.entry, Absent):
             raise Failure(Finding(self.entry.kind, self.entry.message))
         # Probes go on after the interpreter proves too slow, as the GPU's pass needs them too.
-        final = self._final.get(device)
-        if final and not (do == "probe" and final.kind == "slow"):
+        # Each autotune configuration has a time limit of its own.
+        which = (device, more.get("configuration", 0))
+        final = self._final.get(which)
+        if final and not (do in PROBES and final.kind == "slow"):
             raise Failure(final)
         names = self.task.parameters
         if self.debug_root and do == "call":
             args = map_tensors(lambda tensor: copy_with_layout(tensor, "cpu"), args)
-            return self._local_session().call(names, args)
+            session = self._local_session()
+            session.configuration = which[1]
+            return session.call(names, args)
         lock = self.gpu.lock if self.gpu and device == "cuda" else None
         with lock.shared() if lock else contextlib.nullcontext():
             if device not in self._workers:
                 job = self._job(device)
                 self._workers[device] = self.launcher.start(job, self.sources, self.private)
-            clock = self._clocks.setdefault(
-                do if do == "probe" else device, TaskClock(self.timeout)
-            )
+            clock = self._clocks.setdefault((*which, do in PROBES), TaskClock(self.timeout))
             head = {"do": do, "names": names, **more}
             try:
                 reply, value = self._workers[device].request(clock, head, args, lock)
             except Failure as failure:
                 self._stop(device)
                 if failure.finding.kind in _FINAL:
-                    self._final[device] = failure.finding
+                    self._final[which] = failure.finding
                     if BUG_KINDS[failure.finding.kind].status == "failed" and device == "cpu":
-                        self._final["cuda"] = failure.finding
+                        self._final["cuda", which[1]] = failure.finding
                 raise
             if any(fault.kind in ("illegal_access", "too_large") for fault in reply.faults):
                 self._stop(device)  # its CUDA context is lost, or full

@@ -61,3 +61,5 @@ class Reply:
     buffers: tuple[int, ...] = ()  # the element count of each allocation
     microseconds: float = 0.0
     result_bytes: int = 0  # of a probe
+    configurations: int = 1  # the most different ones that an autotuned kernel has
+    skipped: tuple[Finding, ...] = ()  # top-level statements that did not run to their end

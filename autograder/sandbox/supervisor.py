@@ -92,6 +92,8 @@ def _start(
         os.environ.update(HOME=str(scratch), TMPDIR=str(scratch))
         tempfile.tempdir = None  # the fork server may have looked it up already
         os.environ["TRITON_CACHE_DIR"] = str(scratch / "cache")
+        os.environ["TORCHINDUCTOR_CACHE_DIR"] = str(scratch / "inductor")
+        os.environ["USER"] = "student"  # torch asks for a name, and the confined user has none
         if not on_gpu:
             os.environ["CUDA_VISIBLE_DEVICES"] = ""
         elif not job.timed:

@@ -2,6 +2,8 @@
 
 import dataclasses
 import math
+import mmap
+import warnings
 from dataclasses import dataclass
 from typing import Any
 
@@ -79,18 +81,25 @@ def decode(data: Any, blob: np.ndarray, limit: int) -> Any:
     dtype = _DTYPES[data["dtype"]]
     if "random" in data:
         return Random(tuple(data["random"]), dtype)
-    content = _zeros(data["zeros"]) if "zeros" in data else blob[slice(*data["bytes"])]
-    if max(len(content), math.prod(map(int, data["shape"]))) > limit:
+    size = int(data["zeros"]) if "zeros" in data else len(blob[slice(*data["bytes"])])
+    if max(size, math.prod(map(int, data["shape"]))) > limit:
         raise WireError("the reply is far larger than any right result")
-    if not len(content):
+    if not size:
         return torch.empty(0, dtype=dtype).view(data["shape"])
-    flat = torch.from_numpy(content)
-    flat = flat if "zeros" in data else flat.clone()  # torch's allocator aligns as CUDA's does
+    if "zeros" in data:
+        flat = zero_pages(size, writable=size <= 1 << 29)
+    else:  # torch's allocator aligns as CUDA's does
+        flat = torch.from_numpy(blob[slice(*data["bytes"])]).clone()
     return flat.view(dtype).as_strided(data["shape"], data["stride"], data.get("offset", 0))
 
 
-def _zeros(size: int) -> np.ndarray:
-    """Untouched pages, so they cost nothing, aligned as a GPU's allocation is."""
-    spare = np.zeros(size + 256, np.uint8)
-    start = -spare.ctypes.data % 256
-    return spare[start : start + size]
+def zero_pages(size: int, *, writable: bool) -> torch.Tensor:
+    """Bytes that take no memory until written. If read-only, they count against no limit."""
+    if not size:
+        return torch.empty(0, dtype=torch.uint8)
+    protection = mmap.PROT_READ | (mmap.PROT_WRITE if writable else 0)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # torch has no read-only tensors, and says so
+        return torch.frombuffer(
+            mmap.mmap(-1, size, mmap.MAP_PRIVATE, protection), dtype=torch.uint8
+        )

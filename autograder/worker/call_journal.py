@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from autograder.emulator.findings import Launch
+from autograder.emulator.findings import Finding, Launch
 from autograder.emulator.journal import Journal
 from autograder.sandbox.protocol import Reply
 
@@ -11,9 +11,12 @@ from autograder.sandbox.protocol import Reply
 class CallJournal(Journal):
     launches: list[Launch] = field(default_factory=list)
     buffers: list[int] = field(default_factory=list)  # the element count of each allocation
+    configurations: int = 1
+    skipped: list[Finding] = field(default_factory=list)  # on import, so never cleared
 
     def clear(self) -> None:
         super().clear()
+        self.configurations = 1
         self.launches.clear()
         self.buffers.clear()
 
@@ -25,4 +28,6 @@ class CallJournal(Journal):
             tuple(self.buffers[:1000]),
             microseconds,
             result_bytes,
+            self.configurations,
+            tuple(self.skipped[:1000]),
         )

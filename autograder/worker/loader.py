@@ -6,7 +6,6 @@ import importlib.machinery
 import importlib.util
 import math
 import sys
-import time
 import traceback
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
@@ -18,16 +17,21 @@ import torch
 import triton.testing
 from torch.overrides import TorchFunctionMode
 
+from autograder.emulator.findings import Finding
 from autograder.emulator.journal import package_of
 from autograder.emulator.tensors import tensors_in
+from autograder.worker.call_journal import CallJournal
 from autograder.worker.imports import FailedImports, one_name_each
+from autograder.worker.needs import Needs
 
-DEMO_SECONDS = 1.0
+# A demo's budget is counted, not timed, so that it is the same on a busy machine.
+DEMO_WORK = 2000  # programs, and their loads and stores
+LAUNCH_WORK = 10
 DEMO_ELEMENTS = 1 << 22
 
 
 class DemoCut(BaseException):
-    """Ends a demo that has had its time. Not an Exception, so that the demo does not catch it."""
+    """Ends a demo that has used its budget. Not an Exception, which the demo could catch."""
 
 
 class Loader:
@@ -35,17 +39,19 @@ class Loader:
 
     A statement that uses a kernel, runs a benchmark or computes on large tensors is a demo. If it
     fails or is slow it is abandoned, and so is any later statement that fails, as it probably
-    checks or plots the demo's result.
+    checks or plots the demo's result. What the graded function depends on is never cut short.
     """
 
-    def __init__(self, root: Path) -> None:
+    def __init__(self, journal: CallJournal) -> None:
         self.failed_imports = FailedImports()
-        self._root = root
+        self._journal = journal
+        self._root = Path(journal.root)
         self._importing = False
-        self._first_launch = 0.0
+        self._needed = False  # of the running statement
+        self._work = 0
         self._demos = 0
 
-    def load(self, file: str) -> ModuleType:
+    def load(self, file: str, entry: str) -> ModuleType:
         path = self._root / file
         folders = [folder for folder in path.parents if folder.is_relative_to(self._root)]
         sys.path[:0] = map(str, folders)
@@ -63,8 +69,8 @@ class Loader:
         self._importing = True
         benchmark, triton.testing.Mark.run = triton.testing.Mark.run, self._cut
         try:
-            with _LargeWork(self._cut):
-                self.exec_module(module)
+            with _LargeWork(self._on_large_work):
+                self.exec_module(module, entry)
         finally:
             triton.testing.Mark.run = benchmark
             self._importing = False
@@ -75,12 +81,16 @@ class Loader:
         """A demo whose kernel is refused launches nothing. Never cut: a warm-up may be needed."""
         self._demos += 1
 
-    def on_kernel_work(self) -> None:
-        if self._importing:
+    def on_kernel_work(self, amount: int) -> None:
+        if self._importing and not self._needed:
             self._demos += 1
-            self._first_launch = self._first_launch or time.monotonic()
-            if time.monotonic() > self._first_launch + DEMO_SECONDS:
+            self._work += amount
+            if self._work > DEMO_WORK:
                 raise DemoCut
+
+    def _on_large_work(self) -> None:
+        if not self._needed:
+            self._cut()
 
     def _cut(self, *args: Any, **kwargs: Any) -> NoReturn:
         self._demos += 1
@@ -98,26 +108,36 @@ class Loader:
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
-    def exec_module(self, module: ModuleType) -> None:
+    def exec_module(self, module: ModuleType, entry: str = "") -> None:
         filename = str(module.__file__)
         source = Path(filename).read_bytes()
         whole: CodeType = compile(source, filename, "exec", dont_inherit=True)
-        earlier = self._demos
+        earlier, outer = self._demos, self._needed
         body = ast.parse(source, filename).body
+        needs = Needs(body, entry)
         for node in (part for statement in body for part in one_name_each(statement)):
             if isinstance(node, ast.Expr) and ast.unparse(node).startswith("get_ipython()."):
-                continue  # a notebook's `!pip` or `%time`, as exported
-            before = self._demos
+                self._skip(filename, node)  # a notebook's `!pip` or `%time`, as exported
+                continue
+            before, self._needed = self._demos, needs.includes(node, vars(module))
             try:
                 self._run(node, module, whole.co_flags & _FUTURE)
             except (Exception, SystemExit, DemoCut) as error:
                 self._demos += _ends_a_script(error)
-                needed = isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)
-                after_demo = self._demos != earlier and not needed
+                defines = isinstance(node, ast.FunctionDef | ast.Import | ast.ImportFrom)
+                after_demo = self._demos != earlier and not defines
                 if not (self.failed_imports.excuse(node, error) or after_demo):
                     raise
+                self._skip(filename, node)
+            finally:
+                self._needed = outer
             if isinstance(node, ast.Import | ast.ImportFrom):
                 earlier += self._demos - before  # another module's demos excuse nothing here
+
+    def _skip(self, filename: str, node: ast.stmt) -> None:
+        skipped = Finding("skipped", "", self._journal.relative(filename), node.lineno)
+        if skipped not in self._journal.skipped:
+            self._journal.skipped.append(skipped)
 
     def _run(self, node: ast.stmt, module: ModuleType, flags: int) -> None:
         statement = ast.Module([node], type_ignores=[])
@@ -140,7 +160,7 @@ def _ends_a_script(error: BaseException) -> bool:
 class _LargeWork(TorchFunctionMode):
     """What a GPU does in a moment can take a CPU minutes, or all of its memory."""
 
-    def __init__(self, cut: Callable[[], NoReturn]) -> None:
+    def __init__(self, cut: Callable[[], None]) -> None:
         super().__init__()
         self._cut = cut
 

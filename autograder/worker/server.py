@@ -2,17 +2,19 @@
 
 import contextlib
 import dataclasses
+import mmap
 import os
 import socket
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from autograder.sandbox import wire
 from autograder.sandbox.protocol import Job, Reply
 from autograder.worker.session import Session
 from autograder.worker.timed_calls import TimedCalls
+from autograder.worker.tracing import traced_call
 
 
 class Server:
@@ -37,11 +39,18 @@ class Server:
         reply, value = Reply(), None
         lend = request["lend"] and request["do"] in ("call", "prepare")
         self._lender = threading.get_ident() if lend else None
+        self._session.configuration = request.get("configuration", 0)
         match request["do"]:
             case "call":
                 reply, value = self._session.call(request["names"], args)
+            case "trace":
+                reply, value = traced_call(self._session, request["names"], args)
             case "probe":
-                return self._probe(request["names"], args, request["whole"])
+                probe, whole = self._session.probe, request["whole"]
+                return self._in_fork(lambda: probe(request["names"], args, whole=whole))
+            case "spot check":
+                check, reads_all = self._session.spot_check, request["reads_all"]
+                return self._in_fork(lambda: check(request["names"], args, reads_all=reads_all))
             case "prepare":
                 reply = self._timed.prepare(request["names"], args, request["seed"])
             case "round":
@@ -67,21 +76,21 @@ class Server:
             wire.receive(self._channel)
             self._lender = threading.get_ident()
 
-    def _probe(self, names: list[str], args: Any, whole: bool) -> None:
-        """In a fork, since launches that are cut short could spoil what the function keeps."""
+    def _in_fork(self, probe: Callable[[], Reply]) -> None:
+        """Launches that are cut short could spoil what the function keeps between calls."""
         _flush()
+        answered = mmap.mmap(-1, 1)  # shared with the child, whose status student code can choose
         child = os.fork()
         if not child:
-            status = 1
             try:
                 sys.breakpointhook = lambda *args, **kwargs: None
-                self._send(dataclasses.asdict(self._session.probe(names, args, whole=whole)))
-                status = 0
+                self._send(dataclasses.asdict(probe()))
+                answered[0] = 1
             finally:
-                os._exit(status)
+                os._exit(1)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
-        if status:
-            os._exit(status if status > 0 else 128 - status)
+        if not answered[0]:
+            os._exit(status if status >= 0 else 128 - status)
 
     def _send(self, head: dict[str, Any], value: Any = None) -> None:
         _flush()

@@ -4,7 +4,6 @@ import contextlib
 import math
 import time
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 import torch
@@ -12,7 +11,7 @@ import torch
 from autograder.emulator import hooks
 from autograder.emulator.cards import CARDS
 from autograder.emulator.devices import Devices, on_host, place
-from autograder.emulator.findings import Finding, Launch
+from autograder.emulator.findings import MOST_CONFIGURATIONS, Finding, Launch
 from autograder.emulator.journal import Fault
 from autograder.emulator.launch import Emulator
 from autograder.emulator.policy import Policy
@@ -22,10 +21,11 @@ from autograder.timing import stopwatch
 from autograder.worker import native
 from autograder.worker.call_journal import CallJournal
 from autograder.worker.exceptions import explain
-from autograder.worker.loader import Loader
+from autograder.worker.loader import LAUNCH_WORK, Loader
 from autograder.worker.provenance import Provenance, look_inside_custom_operators
 from autograder.worker.side_effects import SideEffects
 from autograder.worker.unstarted import body_of, is_empty, refuse_stub
+from autograder.worker.without_values import NeedsValues, began_empty, without_values
 
 _PROBED_LAUNCHES = 32
 _clock = time.monotonic  # bound before any student code can replace it
@@ -48,19 +48,22 @@ class Session(hooks.Observer):
         self.stopwatch: stopwatch.Stopwatch | None = None
         self._notify = notify
         self._release_gpu = release_gpu
-        self._loader = Loader(Path(job.root))
+        self._loader = Loader(self.journal)
         self._provenance = Provenance(self.journal, copies_allowed=job.copies)
-        self._emulator: Emulator | None = None
+        self.emulator: Emulator | None = None
         self._seen_launches: set[int] = set()
         self._repeating = False
+        self._probing = False
         self._last_progress = 0.0
         self._compile_depth = 0
         self._lasting: list[Finding] = []  # faults that hold for every later call
         self._function: Callable[..., Any] | None = None
         if job.device == "cpu":
-            policy = Policy(job.tf32, job.debug, read_only=self._provenance.input_name)
-            self._emulator = Emulator(self.journal, CARDS[job.card], policy, self)
-            self._emulator.install()
+            policy = Policy(
+                job.tf32, judges_values=True, debug=job.debug, read_only=self._provenance.input_name
+            )
+            self.emulator = Emulator(self.journal, CARDS[job.card], policy, self)
+            self.emulator.install()
         else:
             hooks.install(self)
         look_inside_custom_operators()
@@ -74,7 +77,7 @@ class Session(hooks.Observer):
                     self._function = native.load(self.job, self.journal, self._provenance)
                 return
             with self._on_device():
-                module = self._loader.load(self.job.file)
+                module = self._loader.load(self.job.file, self.job.function)
             self.journal.clear()  # demos are not graded
             self._lasting.clear()
             function = getattr(module, self.job.function, None)
@@ -101,8 +104,9 @@ class Session(hooks.Observer):
 
         The result is garbage, so of what goes wrong after a launch only the card's limits count.
         """
-        assert self._emulator is not None
-        self._emulator.probing, self._emulator.whole_grid, result = True, whole, None
+        assert self.emulator is not None
+        self.emulator.probe(self._probed, whole_grid=whole)
+        self._probing, result = True, None
         watching = self._provenance.watching(_named(names, args), thorough=False)
         with self.guarded(), contextlib.suppress(_Enough):
             with watching:
@@ -113,13 +117,30 @@ class Session(hooks.Observer):
                 del self.journal.faults[kind]
         return self.journal.reply(result_bytes=sum(t.nbytes for t in tensors_in(result)))
 
+    def spot_check(self, names: Sequence[str], args: Sequence[Any], *, reads_all: bool) -> Reply:
+        """Check a few programs of each launch, on inputs that are too large to interpret."""
+        assert self.emulator is not None
+        coverage, self._probing = self.emulator.spot_check(), True
+        watching = self._provenance.watching(_named(names, args), thorough=False)
+        with self.guarded(), contextlib.suppress(_Enough, NeedsValues):
+            with without_values(self.journal), watching:
+                result = self.unwatched(args)
+            self._provenance.check(result)
+            problems = [
+                coverage.shortfall(t, "writes") for t in tensors_in(result) if began_empty(t)
+            ]
+            problems += [coverage.shortfall(t, "reads") for t in tensors_in(args) if reads_all]
+            for problem in filter(None, [*problems, coverage.dropped_partials()]):
+                self.journal.fail(problem)
+        return self.journal.reply()
+
     def watched(self, names: Sequence[str], args: Sequence[Any]) -> Any:
         with self._provenance.watching(_named(names, args), thorough=True):
             result = self.unwatched(args)
-        if self._emulator is None:
+        if self.emulator is None:
             torch.cuda.synchronize()
         self._provenance.check(result)
-        on_cpu = on_host if self._emulator else lambda tensor: not tensor.is_cuda
+        on_cpu = on_host if self.emulator else lambda tensor: not tensor.is_cuda
         if any(map(on_cpu, tensors_in(result))):
             self.journal.fail(Finding("device", "The result is on the CPU, not on the GPU."))
         return result
@@ -129,7 +150,7 @@ class Session(hooks.Observer):
         if self._function is None:
             raise Fault
         self._side_effects.begin()
-        if self._emulator:
+        if self.emulator:
             place(args, host=False)
         with self._on_device():
             return self._function(*args)
@@ -196,9 +217,8 @@ class Session(hooks.Observer):
 
     @contextlib.contextmanager
     def launching(self, call: hooks.KernelCall) -> Iterator[None]:
-        self._loader.on_kernel_work()
-        probing = self._emulator is not None and self._emulator.probing
-        if probing and len(self.journal.launches) >= _PROBED_LAUNCHES:
+        self._loader.on_kernel_work(LAUNCH_WORK)
+        if self._probing and len(self.journal.launches) >= _PROBED_LAUNCHES:
             raise _Enough
         self.journal.launches.append(Launch(call.function.__name__, math.prod(call.grid)))
         self._side_effects.on_launch(call.stream)
@@ -220,17 +240,24 @@ class Session(hooks.Observer):
     def calling(self, kernel: Any) -> None:
         refuse_stub(kernel)
 
-    def probed(self, launch: Launch) -> None:
+    def _probed(self, launch: Launch) -> None:
         self.journal.launches[-1] = launch
 
-    def program_finished(self) -> None:
-        self._loader.on_kernel_work()
+    def tuned(self, configurations: int, chosen: Any) -> None:
+        self.journal.configurations = max(self.journal.configurations, configurations)
+        if configurations > 1 and chosen is not None:
+            self.journal.clue("configuration", f"autotune chose {chosen.kwargs}")
+        if configurations > MOST_CONFIGURATIONS:
+            self.journal.clue("configurations", f"There are {configurations} configurations.")
+
+    def program_finished(self, accesses: int) -> None:
+        self._loader.on_kernel_work(1 + accesses)
         if not self._repeating and _clock() > self._last_progress + 0.1:
             self._last_progress = _clock()
             self._notify("progress")
 
     def _on_device(self) -> contextlib.AbstractContextManager[Any]:
-        return Devices() if self._emulator else contextlib.nullcontext()
+        return Devices() if self.emulator else contextlib.nullcontext()
 
 
 def _named(names: Sequence[str], args: Sequence[Any]) -> dict[str, Any]:

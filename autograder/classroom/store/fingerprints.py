@@ -8,6 +8,7 @@ from pathlib import PurePosixPath
 
 from autograder.course.layout import Assignment, Course
 from autograder.course.settings import Task
+from autograder.emulator.cards import A100
 from autograder.errors import GraderError
 from autograder.files import fingerprint
 from autograder.submission.locate import Absent, locate
@@ -42,6 +43,8 @@ def code_fingerprint(assignment: Assignment, task: Task, sources: Mapping[str, s
 def read_suite(course: Course, assignment: Assignment) -> Suite:
     """Comments, layout, weights and other tasks' test functions leave a fingerprint as it is."""
     shared: list[object] = [_FORMAT, course.secret]
+    if course.settings.card != A100.name:  # the default is in no stored fingerprint
+        shared.append(course.settings.card)
     shared += [(assignment.folder / name).read_bytes() for name in assignment.settings.given]
     own: dict[str, list[object]] = {task.id: [] for task in assignment.tasks}
     timed = {task.id for task in assignment.tasks if task.speed}
@@ -69,7 +72,13 @@ def read_suite(course: Course, assignment: Assignment) -> Suite:
     tests = {}
     for task in assignment.tasks:
         rules = replace(
-            task, title="", points=0, optional=False, speed=None, family="", rubric=(), entry="f()"
+            replace(task, speed=None, sizes=()),
+            title="",
+            points=0,
+            optional=False,
+            family="",
+            rubric=(),
+            entry="f()",
         )
         if task.sizes:
             own[task.id].append(task.sizes)

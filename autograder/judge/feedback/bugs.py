@@ -6,7 +6,7 @@ Hints about one assignment's subject belong in its assignment.toml, as `[[bug]]`
 from dataclasses import dataclass, replace
 
 from autograder.course.settings import AssignmentSettings
-from autograder.emulator.findings import Finding
+from autograder.emulator.findings import MOST_CONFIGURATIONS, Finding
 from autograder.grades.record import Status
 
 
@@ -38,6 +38,8 @@ WARNINGS = {
     "import": "The course's environment cannot import this, so the line was skipped.",
     "no_other": "Without `other=`, or a block pointer's `padding_option=`, masked lanes are "
     "undefined, although GPUs give zero.",
+    "configurations": f"Only the first {MOST_CONFIGURATIONS} different configurations are checked.",
+    "unchecked": "The check at the largest size ends here, as it has no real values to go on.",
     "assumption": "This is false for an allowed input, and the compiler may rely on it.",
 }
 
@@ -100,6 +102,18 @@ BUG_KINDS = {
         "Two programs of one launch touch an address, and one of them writes it.",
         "If each output should have one program, check the offsets and strides. If programs must "
         "combine results, use atomics or a second launch.",
+    ),
+    "thread_race": BugKind(
+        "A program reads back what its other threads stored, with no barrier between.",
+        "Keep the values in variables, or put `tl.debug_barrier()` after the store.",
+    ),
+    "wrap": BugKind(
+        "An int32 offset wraps at the largest size.",
+        "Does this product or sum have to pass 2^31? If so, cast an operand to `tl.int64` first.",
+    ),
+    "ceiling": BugKind(
+        "At the largest size, the kernels leave part of a tensor out.",
+        "A block size or a grid with an upper limit needs a loop to cover the rest.",
     ),
     "collision": BugKind(
         "Several lanes of one store write different values to one address.",

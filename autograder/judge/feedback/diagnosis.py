@@ -2,13 +2,12 @@
 
 import dataclasses
 
-import torch
-
 from autograder.emulator.findings import Finding
 from autograder.emulator.tensors import tensors_in
-from autograder.judge.case import Case
+from autograder.judge.case import Call, Case
 from autograder.judge.compare import Mismatch
 from autograder.judge.feedback.bugs import BUG_KINDS, Failure
+from autograder.judge.repeats import differ_only_in_values, is_constant, same_values
 
 _GEOMETRY = ("out_of_bounds", "unwritten", "collision", "illegal_access")
 
@@ -25,7 +24,7 @@ def diagnose(failure: Failure, case: Case, suspect: str) -> Finding:
         if kind in clues:
             return clues[kind]
     if _repeats_itself(case):
-        return Finding("remembered", "New inputs got the result of the call before.")
+        return Finding("remembered", "New inputs got the result of an earlier call.")
     if suspect in ("axes", "strides") and finding.kind in _GEOMETRY:
         return dataclasses.replace(finding, kind=suspect)
     if not isinstance(failure, Mismatch) or finding.kind != "values":
@@ -49,9 +48,14 @@ def diagnose(failure: Failure, case: Case, suspect: str) -> Finding:
 
 
 def _repeats_itself(case: Case) -> bool:
-    if len(case.results) < 2:
+    """The last call gave an earlier one's result, although only a cache could explain that."""
+    *earlier, last = case.calls or [Call(())]
+    results = list(tensors_in(last.result))
+    if all(result.numel() > 1 and is_constant(result) for result in results):
         return False
-    before, after = (list(tensors_in(result)) for result in case.results[-2:])
-    return len(before) == len(after) > 0 and all(
-        a.dtype == b.dtype and torch.equal(a, b) for a, b in zip(before, after, strict=True)
+    return any(
+        len(before := list(tensors_in(call.result))) == len(results)
+        and all(map(same_values, before, results))
+        and differ_only_in_values(call, last)
+        for call in earlier
     )

@@ -1,0 +1,43 @@
+"""run: any GPU script, on the emulator."""
+
+import enum
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from autograder.emulator.cards import A100, CARDS
+from autograder.errors import UsageError
+
+CardName = enum.Enum("CardName", {name: name for name in CARDS}, type=str)  # type: ignore[misc]
+# What follows the script's name is the script's own.
+SETTINGS = {"allow_interspersed_args": False}
+
+
+def run(
+    script: Annotated[Path, typer.Argument(metavar="SCRIPT", help="A Python file, as it is.")],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="[ARGS]...", help="Passed to the script.")
+    ] = None,
+    card: Annotated[
+        CardName, typer.Option(case_sensitive=False, help="The card to stand in for.")
+    ] = CardName[A100.name],
+) -> None:
+    """Run a script that was written for a GPU, and check every launch. It needs no course.
+
+    Exits with 1 at a fault: an access out of bounds, a race, a read of uninitialised memory, or a
+    kernel that does not compile for the card, or fit it.
+
+    Example: autograder run --card H100 my_kernel.py --size 1000
+    """
+    if not script.is_file():
+        raise UsageError(f"There is no file {script}.")
+    if script.suffix == ".ipynb":
+        raise UsageError("In a notebook, put `%load_ext autograder` in the first cell instead.")
+    if sys.platform != "linux":
+        raise UsageError("Triton runs on Linux only. Use the dev container: docs/setup.md.")
+    from autograder.standalone.script import run_script
+    from autograder.standalone.session import Session
+
+    raise typer.Exit(run_script(Session(CARDS[card.value]), script, arguments or ()))

@@ -1,0 +1,1 @@
+"""A page that draws what each program of a launch touches."""
