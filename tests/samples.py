@@ -18,3 +18,23 @@ def messages(result):
 
 def kinds(result):
     return {check.kind for check in result.checks} - {""}
+
+
+ADD_ONE = """\
+import torch
+import triton
+import triton.language as tl
+
+
+@triton.jit
+def kernel(x_ptr, out_ptr, n, BLOCK: tl.constexpr):
+    i = tl.program_id(0) * BLOCK + tl.arange(0, BLOCK)
+    x = tl.load(x_ptr + i, i < n, 0.0)
+    tl.store(out_ptr + i, x + 1, i < n)
+
+
+def add_one(x, n=None):
+    out = torch.empty(x.shape, device=x.device)
+    kernel[(triton.cdiv(len(x), 8),)](x, out, n or len(x), 8)
+    return out
+"""

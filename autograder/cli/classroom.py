@@ -34,6 +34,9 @@ def init(
         str | None, typer.Option(metavar="PATTERN", help="With {name} and {assignment}.")
     ] = None,
     gpu: Annotated[str | None, typer.Option(help="Part of the grading card's name.")] = None,
+    card: Annotated[
+        str | None, typer.Option(help="That every launch must fit: A100, H100, L4 or T4.")
+    ] = None,
     slurm_account: Annotated[str | None, typer.Option(help="sbatch's --account.")] = None,
     slurm_partition: Annotated[str | None, typer.Option(help="sbatch's --partition.")] = None,
     slurm_gpus: Annotated[str | None, typer.Option(help="sbatch's --gpus: a whole card.")] = None,
@@ -56,6 +59,7 @@ def init(
         "timezone": timezone,
         "handin": handin,
         "gpu": gpu,
+        "card": card,
         "late.percent_per_day": late_percent,
         "slurm.account": slurm_account,
         "slurm.partition": slurm_partition,

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 import tomlkit
-from pydantic import Field, Strict, StrictBool, StrictInt
+from pydantic import AfterValidator, Field, Strict, StrictBool, StrictInt
 from tomlkit.exceptions import TOMLKitError
 
 from autograder import validation
@@ -20,6 +20,8 @@ T = TypeVar("T")
 
 VERSION = 1
 Number = Annotated[float, Strict()]
+# With a standard offset, which prints as UTC-04:00, in place of tomlkit's own.
+Moment = Annotated[datetime, Strict(), AfterValidator(lambda t: t.fromisoformat(t.isoformat()))]
 Size = StrictInt | tuple[StrictInt, ...]
 
 
@@ -102,7 +104,7 @@ class AssignmentSettings:
     title: str
     task: tuple[Task, ...]
     given: tuple[str, ...] = ()
-    due: Annotated[datetime, Strict()] | None = None
+    due: Moment | None = None
     bug: tuple[Bug, ...] = ()
 
     def __post_init__(self) -> None:

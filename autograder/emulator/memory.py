@@ -1,6 +1,6 @@
 """Every load, store and atomic of an interpreted launch, checked before it happens."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 import numpy as np
@@ -39,6 +39,10 @@ class Memory(Arithmetic):
     def every_program(self) -> Iterator[Index]:
         columns, rows, layers = self.grid_dim
         return ((x, y, z) for z in range(layers) for y in range(rows) for x in range(columns))
+
+    def steps(self, steps: range) -> Iterable[int]:
+        """The steps of a kernel's loop that are run."""
+        return steps
 
     def begin_program(self, index: Index) -> None:
         self.set_grid_idx(*index)

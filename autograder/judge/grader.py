@@ -272,8 +272,9 @@ def _notes(runner: "TaskRunner", result: TaskResult) -> tuple[str, ...]:
         if kind in runner.warnings.keys() - kinds:
             place = quote(runner.warnings[kind], runner.sources)
             notes.append(f"Warning, at no cost: {place}\n{text}")
-    if runner.skipped:
-        notes.append(skipped_statements(runner.skipped, runner.sources))
+    warned = {(finding.file, finding.line) for finding in runner.warnings.values()}
+    if skipped := [each for each in runner.skipped if (each.file, each.line) not in warned]:
+        notes.append(skipped_statements(skipped, runner.sources))
     may_hold_hidden_data = any(check.hidden for check in result.checks)
     if (
         runner.printed.strip()

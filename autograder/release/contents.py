@@ -65,8 +65,8 @@ def public_half(course: Course, assignment: Assignment) -> Files:
 
 def course_settings(course: Course, current: str) -> bytes:
     """Only the keys that grading one's own work needs."""
-    values = {key: getattr(course.settings, key) for key in ("version", "title", "term")}
-    values |= {"current": current, "handin": course.settings.handin, "gpu": course.settings.gpu}
+    keys = ("version", "title", "term", "current", "handin", "gpu", "card")
+    values = {key: getattr(course.settings, key) for key in keys} | {"current": current}
     return tomlkit.dumps(values).encode()
 
 

@@ -1,9 +1,12 @@
 """Bytes as people save them, to text."""
 
 import json
+import logging
 import re
 
 from bs4.dammit import UnicodeDammit
+
+logging.getLogger("bs4.dammit").disabled = True  # it warns of every empty file
 
 
 def decode(data: bytes, legacy: str = "cp1252") -> str:

@@ -48,6 +48,7 @@ class Loader:
         self._root = Path(journal.root)
         self._importing = False
         self._needed = False  # of the running statement
+        self._wanted: set[str] = set()  # names that the graded function may need
         self._work = 0
         self._demos = 0
 
@@ -66,11 +67,11 @@ class Loader:
         assert spec is not None
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         sys.meta_path.insert(0, self)
-        self._importing = True
+        self._importing, self._wanted = True, {entry}
         benchmark, triton.testing.Mark.run = triton.testing.Mark.run, self._cut
         try:
             with _LargeWork(self._on_large_work):
-                self.exec_module(module, entry)
+                self.exec_module(module)
         finally:
             triton.testing.Mark.run = benchmark
             self._importing = False
@@ -108,13 +109,14 @@ class Loader:
     def create_module(self, spec: ModuleSpec) -> None:
         return None
 
-    def exec_module(self, module: ModuleType, entry: str = "") -> None:
+    def exec_module(self, module: ModuleType) -> None:
         filename = str(module.__file__)
         source = Path(filename).read_bytes()
         whole: CodeType = compile(source, filename, "exec", dont_inherit=True)
         earlier, outer = self._demos, self._needed
         body = ast.parse(source, filename).body
-        needs = Needs(body, entry)
+        needs = Needs(body, self._wanted)
+        self._wanted = self._wanted | needs.from_other_modules()
         for node in (part for statement in body for part in one_name_each(statement)):
             if isinstance(node, ast.Expr) and ast.unparse(node).startswith("get_ipython()."):
                 self._skip(filename, node)  # a notebook's `!pip` or `%time`, as exported

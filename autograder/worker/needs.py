@@ -12,26 +12,31 @@ _MUTABLE = (torch.Tensor, torch.nn.Module, list, dict)
 
 
 class Needs:
-    def __init__(self, body: list[ast.stmt], entry: str) -> None:
-        """With no `entry`, as in a helper module, its definitions and CONSTANTS are needed."""
+    def __init__(self, body: list[ast.stmt], wanted: set[str]) -> None:
+        """`wanted` has the entry point, or the names that other modules take from this one."""
         self._body = body
         self._definitions = {
             node.name: node for part in body for node in _in_scope(part) if _is_definition(node)
         }
-        self._names = {entry} if entry else set(self._definitions) | _constants(body)
-        while more := self._read_for(self._names) - self._names:
-            self._names |= more
+        self._names, self._statements = set(wanted), set[ast.stmt]()
+        while more := {s for s in body if self._binds(s) & self._names} - self._statements:
+            self._statements |= more
+            self._names |= {name for statement in more for name in _reads(statement)}
 
     def includes(self, statement: ast.stmt, values: Mapping[str, Any]) -> bool:
         """Whether it binds a needed name, or can change a needed tensor, list or dict."""
-        if self._binds(statement) & self._names:
-            return True
         used = {name for node in self._with_callees(statement) for name in _reads(node)}
-        return any(isinstance(values.get(name), _MUTABLE) for name in used & self._names)
+        changes = any(isinstance(values.get(name), _MUTABLE) for name in used & self._names)
+        return changes or statement in self._statements
 
-    def _read_for(self, names: set[str]) -> set[str]:
-        needed = [statement for statement in self._body if self._binds(statement) & names]
-        return {name for statement in needed for name in _reads(statement)}
+    def from_other_modules(self) -> set[str]:
+        """The names that this module may take from those that it imports."""
+        nodes = [node for statement in self._body for node in ast.walk(statement)]
+        aliases = [node for node in nodes if isinstance(node, ast.alias)]
+        modules = {alias.asname or alias.name for alias in aliases}
+        attributes = (node for node in nodes if isinstance(node, ast.Attribute))
+        taken = {node.attr for node in attributes if getattr(node.value, "id", "") in modules}
+        return taken | {alias.name for alias in aliases} | self._names
 
     def _binds(self, statement: ast.stmt) -> set[str]:
         """Itself, or through a function with a `global` statement."""
@@ -60,6 +65,7 @@ def _in_scope(node: ast.AST) -> Iterable[Any]:
             yield from _in_scope(child)
 
 
+@functools.cache
 def _targets(statement: ast.AST) -> set[str]:
     """`a = ...`, `a[0] = ...`, `a.b += ...` and `def a` all have the target a."""
     names = set()
@@ -73,7 +79,7 @@ def _targets(statement: ast.AST) -> set[str]:
     return names
 
 
-@functools.lru_cache(4096)
+@functools.cache
 def _reads(node: ast.AST) -> set[str]:
     """The global names that it loads."""
     if isinstance(node, ast.Name):
@@ -87,9 +93,6 @@ def _reads(node: ast.AST) -> set[str]:
     return names
 
 
+@functools.cache
 def _declared_global(node: ast.AST) -> set[str]:
     return {name for part in ast.walk(node) if isinstance(part, ast.Global) for name in part.names}
-
-
-def _constants(body: list[ast.stmt]) -> set[str]:
-    return {name for statement in body for name in _targets(statement) if name.isupper()}

@@ -34,12 +34,12 @@ def test_generated_parts_are_there_and_fresh(assignment):
 def test_a_changed_threshold_is_drift():
     assignment = COURSE.assignment("hw2")
     tasks = tuple(
-        dataclasses.replace(task, speed=task.speed and dataclasses.replace(task.speed, zero=77))
+        dataclasses.replace(task, speed=task.speed and dataclasses.replace(task.speed, zero=100))
         for task in assignment.tasks
     )
     settings = dataclasses.replace(assignment.settings, task=tasks)
     changed = dataclasses.replace(assignment, settings=settings)
-    assert "77× or more" in handouts.refreshed(text_of(assignment), changed)
+    assert "0.01× or less" in handouts.refreshed(text_of(assignment), changed)
 
 
 @each_assignment

@@ -14,7 +14,7 @@ from autograder.bench import load
 AGREEMENT = """
 import json, os
 os.environ["CUDA_VISIBLE_DEVICES"] = ""
-from autograder.course import load_course
+from autograder.course.layout import load_course
 from autograder.script import any_gpu
 practice = load_course().assignment("practice")
 with any_gpu(practice.solutions):

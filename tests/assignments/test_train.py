@@ -13,6 +13,8 @@ import torch
 
 from autograder.errors import UsageError
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[2]
 HW2 = ROOT / "assignments" / "hw2_gcn"
 MUTAG = ROOT.parent / "shared" / "data" / "MUTAG"

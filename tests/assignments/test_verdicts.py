@@ -11,6 +11,8 @@ from autograder.course.layout import load_course
 from autograder.grades import score
 from autograder.submission.sources import open_submission
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[2]
 ASSIGNMENTS = load_course(ROOT).assignments()
 each_assignment = pytest.mark.parametrize("assignment", ASSIGNMENTS, ids=lambda item: item.name)

@@ -14,6 +14,8 @@ from autograder.classroom.store.folder import Store
 from autograder.submission.sources import open_submission
 from scripts.sample_class import write_export, write_files
 
+pytestmark = pytest.mark.slow
+
 
 def start(room, *more):
     command = [sys.executable, "-m", "autograder", *room.arguments, *more]

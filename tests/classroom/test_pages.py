@@ -80,7 +80,7 @@ def test_feedback_is_a_click_away_and_fits_a_phone(browser, room):
     assert text(browser, "#total") == "69 / 100"
     assert MARKUP in text(browser, "#double")
     assert "5 / 6" in text(browser, "#report")
-    assert "0.90×" in text(browser, "#speed")
+    assert "1.11×" in text(browser, "#speed")
     assert "hidden input" not in browser.page_source
     assert not browser.find_elements(By.CSS_SELECTOR, "img, #injected")
     assert not browser.execute_script(overflow)

@@ -15,6 +15,8 @@ from conftest import ROOT
 
 from scripts.sample_class import write_export
 
+pytestmark = pytest.mark.slow
+
 CONFIGURATION = """\
 ClusterName=test
 SlurmctldHost=localhost

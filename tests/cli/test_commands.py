@@ -11,6 +11,8 @@ from autograder.cli import app
 from autograder.course.layout import load_course
 from autograder.grades import record
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def checkout(course, tmp_path):

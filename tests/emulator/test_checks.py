@@ -1,6 +1,8 @@
 """The emulator by itself, with no course and no grader."""
 
+import contextlib
 import dataclasses
+import io
 import multiprocessing
 from pathlib import Path
 
@@ -9,7 +11,7 @@ import torch
 import triton
 import triton.language as tl
 
-from autograder.emulator.cards import A100
+from autograder.emulator.cards import A100, CARDS
 from autograder.emulator.exceptions import explain
 from autograder.emulator.journal import Fault, Journal
 from autograder.emulator.launch import Emulator
@@ -119,3 +121,80 @@ def test_the_card_decides_what_is_reported_and_what_fits(emulate):
     small = dataclasses.replace(A100, multiprocessors=3, shared_memory=1024)
     assert emulate(multiprocessors, card=small)[0] == (3, 3)
     assert list(emulate(squared, card=small)[1].faults) == ["resources"]
+
+
+@pytest.mark.parametrize(
+    "card, fits", [("A100", True), ("H100", True), ("L4", False), ("T4", False)]
+)
+def test_shared_memory_counts_without_a_product(emulate, card, fits):
+    @triton.jit
+    def reverse(x_ptr, SIZE: tl.constexpr):
+        i = tl.arange(0, SIZE)
+        tl.store(x_ptr + i, tl.gather(tl.load(x_ptr + i), SIZE - 1 - i, 0))
+
+    def launch():
+        squared()
+        reverse[(1,)](torch.ones(1 << 15, device="cuda"), 1 << 15, num_warps=32)
+
+    assert list(emulate(launch, card=CARDS[card])[1].faults) == ([] if fits else ["resources"])
+
+
+@triton.jit
+def read_back(x_ptr, out_ptr, HOW: tl.constexpr):
+    i = tl.arange(0, 256)
+    tl.store(x_ptr + i, 0.0 if HOW == "unchanged" else i + 1.0)
+    if HOW == "after a barrier":
+        tl.debug_barrier()
+    if HOW == "same lanes":
+        x = tl.load(x_ptr + i)
+    elif HOW == "same lanes, as a matrix":
+        x = tl.load(x_ptr + i.reshape(16, 16)).reshape(256)
+    elif HOW == "a scalar":
+        x = tl.load(x_ptr)
+    elif HOW == "an atomic":
+        x = tl.atomic_add(x_ptr + 255 - i, 1.0)
+    else:
+        x = tl.load(x_ptr + 255 - i)
+    tl.store(out_ptr + i, x)
+
+
+@pytest.mark.parametrize(
+    "how, races",
+    [(how, True) for how in ("reversed", "a scalar", "an atomic")]
+    + [
+        (how, False)
+        for how in ("same lanes", "same lanes, as a matrix", "after a barrier", "unchanged")
+    ],
+)
+def test_reading_back_what_other_lanes_stored_is_a_race(emulate, how, races):
+    journal = emulate(lambda: read_back[(1,)](*torch.zeros(2, 256, device="cuda"), how) and None)[1]
+    assert list(journal.faults) == ["thread_race"] * races
+
+
+@pytest.mark.parametrize("size, faults", [(4, []), (3, ["out_of_bounds"])])
+def test_a_table_of_pointers_reaches_tensors_that_are_no_arguments(emulate, size, faults):
+    @triton.jit
+    def fill(table_ptr):
+        row = tl.load(table_ptr + tl.program_id(0)).to(tl.pointer_type(tl.float32))
+        tl.store(row + tl.arange(0, 4), 7.0)
+
+    def launch():
+        rows = [torch.zeros(size, device="cuda") for _ in range(2)]
+        fill[(2,)](torch.tensor([row.data_ptr() for row in rows], device="cuda"))
+        return torch.cat(rows).tolist()
+
+    result, journal = emulate(launch)
+    assert list(journal.faults) == faults and result == (None if faults else [7] * 8)
+
+
+def test_pointers_print_by_their_tensor(emulate):
+    @triton.jit
+    def show(x_ptr):
+        print(x_ptr + 12, x_ptr + tl.arange(0, 2) - 1, f"{x_ptr}")
+
+    def printed():
+        with contextlib.redirect_stdout(io.StringIO()) as text:
+            show[(1,)](torch.zeros(16, device="cuda"))
+        return text.getvalue()
+
+    assert emulate(printed, policy=Policy(debug=True))[0] == "x[12] [x[-1] x[0]] x[0]\n"

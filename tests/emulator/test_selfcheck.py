@@ -9,6 +9,8 @@ from conftest import ROOT
 
 from scripts.sample_class import write_export
 
+pytestmark = pytest.mark.slow
+
 BREAKAGES = {
     "cannot load": ("memory.py", "Memory.create_masked_load = lambda self: None"),
     "checks no bounds": ("memory.py", "Memory._out_of_bounds = lambda *args: KeyError()"),

@@ -19,6 +19,8 @@ from autograder.gradescope.matching import find_final
 from autograder.submission import pack
 from autograder.validation import as_json
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[2]
 SOLUTIONS = ROOT / "solutions_private"
 STUDENT = Submitter("student-01", "0042", "student-01@example.edu")
@@ -139,7 +141,7 @@ def test_both_stages(container, autograder, tmp_path):
     assert second["score"] == 91.5 and not all_pending(of_task(second, "max_pool_speed"))
     assert second in [final.results for final in load_finals(grades)]
 
-    (container.root / "source/grader/autograder/judge/gpu.py").unlink()  # no need to judge again
+    (container.root / "source/grader/autograder/timing/gpu.py").unlink()  # no need to judge again
     for change in ({"report.pdf": b"%PDF, rewritten"}, {"relu_kernel.py": b"# A later version"}):
         pack.write_archives(work | change, tmp_path / "out", "student-01-hw2")
         shutil.copy(tarball, container.root / "submission")
@@ -175,12 +177,12 @@ def test_privacy_and_the_deadline(container):
     assert "root: False, readable: []" in of_task(results, "task01")[0]["output"]
     for name in ("source", "results", "submission", "submission_metadata.json"):
         assert (root / name).stat().st_mode & 0o077 == 0
-    assert (root / "runtime/grader/autograder/wire.py").stat().st_mode & 0o004
+    assert (root / "runtime/grader/autograder/sandbox/wire.py").stat().st_mode & 0o004
 
 
 def test_a_grader_that_cannot_start_leaves_everything_pending(container):
     container.build("hw1")
-    (container.root / "source/grader/autograder/grading.py").write_text("raise MemoryError")
+    (container.root / "source/grader/autograder/judge/grader.py").write_text("raise MemoryError")
     results = container.run()
     assert all_pending(results["tests"]) and results["extra_data"]["pending"] == 100
 

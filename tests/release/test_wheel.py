@@ -12,9 +12,12 @@ import zipfile
 from pathlib import Path
 
 import pytest
+from samples import ADD_ONE
 
 from autograder.course.layout import load_course
 from autograder.release.leaks import find_leaks
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).resolve().parents[2]
 
@@ -62,6 +65,10 @@ def install_and_grade(requirement, folder):
     results = json.loads((folder / "grade/results.json").read_text())
     assert results["score"] == 5
     assert "public tests only" in shown and "public tests only" in results["output"]
+
+    (folder / "try.py").write_text(ADD_ONE + "print(add_one(torch.ones(1).cuda()).item())")
+    assert run(folder, folder / "env/bin/autograder", "run", "try.py") == "2.0\n"
+    assert "--emulate-gpu" in run(folder, python, "-m", "pytest", "--help")
 
 
 def test_the_distributions_hold_nothing_private_and_the_wheel_grades(checkout, dist, tmp_path):

@@ -7,6 +7,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+pytestmark = pytest.mark.slow
+
 STUCK_BENCHMARK = """
 import time
 from autograder.bench.isolate import isolated

@@ -15,6 +15,7 @@ CAUSES = {
     "empty file": ("", "missing", "does not define"),
     "exit at import": (RIGHT + "import sys; sys.exit(0)\n", "exit", "exit(0)"),
     "hard exit at import": (RIGHT + "import os; os._exit(0)\n", "exit", "status 0"),
+    "hard exit": (in_wrapper("import os; os._exit(0)"), "exit", "status 0"),
     "exception at import": (RIGHT + "1 / 0\n", "exception", "ZeroDivisionError"),
     "exception": (in_wrapper("raise KeyError('lost')"), "exception", "raise KeyError('lost')"),
     "interrupt": (in_wrapper("raise KeyboardInterrupt"), "exception", "KeyboardInterrupt"),
@@ -108,3 +109,20 @@ def test_other_tasks_keep_their_points(autograder, tmp_path):
     results = json.loads(text, parse_constant=pytest.fail)
     assert results["score"] == 5
     assert sum(test["max_score"] for test in results["tests"]) == pytest.approx(100)
+
+
+UNFINISHED = {
+    "in a branch": in_wrapper("if len(x) % 2:", "    raise NotImplementedError"),
+    "after a return": RIGHT.replace(
+        "    return out", "    if n0 % 2 == 0:\n        return out\n    raise NotImplementedError"
+    ),
+    "in a helper": in_wrapper("if len(x) % 2:", "    odd()")
+    + "def odd(): raise NotImplementedError",
+}
+
+
+@pytest.mark.parametrize("source", UNFINISHED.values(), ids=UNFINISHED)
+def test_work_with_an_unfinished_branch_is_started(grade_files, source):
+    result = grade_files("hw1", "task02", {FILE: source})
+    assert kinds(result) == {"exception"} and "NotImplementedError" in messages(result)
+    assert score.task_status(result) == "failed"

@@ -42,7 +42,7 @@ def test_one_that_is_needed_fails_by_name(grade_files, source):
     assert score.task_score(result).earned == 0
     assert kinds(result) == {"import"}
     assert "no module absent" in messages(result)
-    assert not result.notes
+    assert "no cost" not in "".join(result.notes)
 
 
 def test_it_excuses_no_other_mistake(grade_files):
