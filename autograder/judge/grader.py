@@ -254,7 +254,7 @@ def _all_or_nothing(checks: tuple[Check, ...], *, undecided: bool) -> tuple[Chec
 
 
 def _notes(runner: "TaskRunner", result: TaskResult) -> tuple[str, ...]:
-    from autograder.judge.feedback.messages import quote, skipped_statements
+    from autograder.judge.feedback.places import quote, skipped_statements
 
     notes, entry, task = [], runner.entry, runner.task
     if isinstance(entry, Entry) and (Path(entry.file).name, entry.function) != (

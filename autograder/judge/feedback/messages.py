@@ -1,11 +1,12 @@
 """Write the message for a failure: its input, the student's line, what happened, and a hint."""
 
 import dataclasses
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 from autograder.emulator.findings import Finding
 from autograder.judge.feedback.bugs import BugKind, Failure
 from autograder.judge.feedback.hints import hint_for
+from autograder.judge.feedback.places import quote
 from autograder.text import clip
 
 
@@ -38,21 +39,3 @@ def redact(finding: Finding, kind: BugKind, failure: Failure) -> Finding:
             else failure.safe_message
         )
     return dataclasses.replace(finding, message=message)
-
-
-def quote(finding: Finding, sources: Mapping[str, str]) -> str:
-    """The place and text of the finding's line, from the judge's own copy of the file."""
-    lines = sources.get(finding.file, "").split("\n")
-    if finding.file not in sources or not 0 < finding.line <= len(lines):
-        return ""
-    return clip(f"{finding.file}:{finding.line}   {lines[finding.line - 1].strip()}", 240)
-
-
-def skipped_statements(skipped: Sequence[Finding], sources: Mapping[str, str]) -> str:
-    """The first few are quoted, and the rest go by their lines."""
-    known = [finding for finding in skipped if quote(finding, sources)]
-    lines = [quote(finding, sources) for finding in known[:5]]
-    if known[5:]:
-        lines.append(", ".join(f"{clip(each.file, 80)}:{each.line}" for each in known[5:]))
-    heading = "These top-level statements were skipped, as demos or for want of a module:"
-    return "\n".join([heading, *lines])
