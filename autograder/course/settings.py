@@ -63,6 +63,7 @@ class Task:
     family: str = ""
     # Not in the repr, which stored fingerprints hash.
     sizes: tuple[Size, ...] = field(default=(), repr=False)
+    requires_hidden: StrictBool = field(default=True, repr=False)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w+", self.id):

@@ -49,8 +49,9 @@ def add(scores: Iterable[Score]) -> Score:
     return Score(*(round(math.fsum(row[i] for row in rows), 2) for i in range(3)))
 
 
-def task_status(task: TaskResult) -> Status:
-    statuses = {check.status for check in task.checks}
+def task_status(task: TaskResult, *, hidden: bool = True) -> Status:
+    """Without `hidden`, by its public tests alone."""
+    statuses = {check.status for check in task.checks if hidden or not check.hidden}
     order: tuple[Status, ...] = ("failed", "not_started", "pending")
     return next((status for status in order if status in statuses), "passed")
 

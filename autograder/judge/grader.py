@@ -135,11 +135,15 @@ class Grader:
         )
         if task.rubric:
             return replace(result, checks=(_by_hand(task, submission),))
-        statuses = {name: score.task_status(earlier[name]) for name in task.requires}
+        statuses = {
+            name: score.task_status(earlier[name], hidden=task.requires_hidden)
+            for name in task.requires
+        }
         for name, status in statuses.items():
             if status in ("failed", "not_started"):
                 reason = "is not started" if status == "not_started" else "does not pass"
-                message = f"This task counts only once {name} passes, and that {reason}."
+                tests = "" if task.requires_hidden else " its public tests"
+                message = f"This task counts only once {name} passes{tests}, and that {reason}."
                 check = Check("requires", f"Needs {name}", status, kind="requires", message=message)
                 return replace(result, checks=(check,))
         runner, checks = self._run(assignment, submission, task, on_case)

@@ -66,6 +66,8 @@ class JudgePlugin:
     first_failure_only: bool
     command: str  # runs this task's public tests
     on_case: OnCase | None = None
+    only: str = ""  # a test's name, or one case's id: run nothing else
+    known_cases: list[str] = field(default_factory=list)
     groups: list[Group] = field(default_factory=list)
     plan: dict[str, Planned] = field(default_factory=dict)  # by pytest's node id
     error: BaseException | None = None
@@ -91,6 +93,10 @@ class JudgePlugin:
         except UsageError as error:
             self.error, planned = error, []
         mine = [(item, plan) for item, plan in planned if plan]
+        ids = {item: case_id(item) for item, _ in mine}
+        self.known_cases = list(dict.fromkeys(ids.values()))
+        if self.only:
+            mine = [(i, plan) for i, plan in mine if self.only in (ids[i], i.originalname)]
         # Public tests come first, so that their messages cannot repeat a hidden input.
         mine.sort(key=lambda pair: (pair[1].group.hidden, pair[1].device == "cuda"))
         self.groups = list(dict.fromkeys(plan.group for _, plan in mine))
@@ -192,6 +198,12 @@ class JudgePlugin:
         again = f"This test is hidden. Run the public ones: {self.command}"
         message = messages.compose(group.title, "", shown, kind, sources, again)
         return Outcome(kind.status, finding.kind, message, full, case.timing)
+
+
+def case_id(item: pytest.Function) -> str:
+    """Such as `test_add[32]`, the same on both devices."""
+    parts = [part for part in item.callspec.id.split("-") if part not in ("cpu", "cuda")]
+    return item.originalname + (f"[{'-'.join(parts)}]" if parts else "")
 
 
 def _raised_in_test(call: pytest.CallInfo[None]) -> bool:

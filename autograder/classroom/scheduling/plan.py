@@ -6,6 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from typing import Literal
 
+from autograder import validation
 from autograder.classroom.store.records import TaskRun, Timed
 from autograder.course.settings import Task
 from autograder.grades import score
@@ -120,7 +121,13 @@ def _may_end_differently(run: TaskRun, now: Conditions) -> bool:
 def _inputs(
     task: Task, code: str, runs: Mapping[str, TaskRun], now: Conditions
 ) -> tuple[str, str, tuple[str, ...]]:
-    return code, now.tests[task.id], tuple(runs[name].status for name in task.requires)
+    required = [runs[name] for name in task.requires]
+    statuses = (run.status if task.requires_hidden else _public_status(run) for run in required)
+    return code, now.tests[task.id], tuple(statuses)
+
+
+def _public_status(run: TaskRun) -> str:
+    return score.task_status(validation.load(Grade, run.grade).tasks[0], hidden=False)
 
 
 def _times_hold(timed: Timed, now: Conditions) -> bool:

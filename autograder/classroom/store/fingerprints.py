@@ -82,6 +82,8 @@ def read_suite(course: Course, assignment: Assignment) -> Suite:
         )
         if task.sizes:
             own[task.id].append(task.sizes)
+        if not task.requires_hidden:
+            own[task.id].append("public tests suffice")
         tests[task.id] = fingerprint(shared, own[task.id], rules, task.entry, task.id in timed)
     return Suite(tests, weights)
 
