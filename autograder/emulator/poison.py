@@ -1,9 +1,10 @@
 """Fill fresh allocations with a pattern, so that memory that nothing wrote can be recognised."""
 
-from typing import Any
+import contextlib
+from typing import Any, ClassVar
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
+from torch.utils._python_dispatch import TorchDispatchMode, _get_current_dispatch_mode_stack
 
 from autograder.emulator.tensors import raw, unobserved
 
@@ -26,13 +27,30 @@ def poison(tensor: torch.Tensor) -> None:
 class PoisonAllocations(TorchDispatchMode):
     """Inside this context, `torch.empty` and its relatives return poisoned tensors."""
 
+    supports_higher_order_operators = True  # such as flex_attention and torch.cond
+    _depth: ClassVar[int] = 0
+
+    def __enter__(self) -> Any:
+        PoisonAllocations._depth += 1
+        return super().__enter__()
+
+    def __exit__(self, *error: Any) -> None:
+        PoisonAllocations._depth -= 1
+        super().__exit__(*error)
+
+    @classmethod
+    def resumed(cls) -> contextlib.AbstractContextManager[Any]:
+        """The mode again, if the process is inside it but torch has turned it off here."""
+        on = any(isinstance(mode, cls) for mode in _get_current_dispatch_mode_stack())
+        return cls() if cls._depth and not on else contextlib.nullcontext()
+
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # or the first operator imports torch._dynamo, which takes seconds
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = func(*args, **(kwargs or {}))
-        if func.overloadpacket.__name__ in EMPTY_OPERATORS:
+        if func.__name__.partition(".")[0] in EMPTY_OPERATORS:
             with unobserved():
                 if result.layout == torch.strided and not result.is_meta:
                     poison(result)
