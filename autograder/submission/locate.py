@@ -17,6 +17,8 @@ _TRITON = re.compile(r"\b(import|from) .*\btriton\b")  # tells a solution from a
 class Entry:
     file: str
     function: str
+    other_entries: tuple[str, ...] = ()  # of other tasks, whose kernels may reuse this one's names
+    passed_over: tuple[str, ...] = ()  # notebooks with another version of this task
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.errors import UsageError
+from autograder.notebook.cells import notebook_of
 from autograder.submission.unpack import is_archive, unpack
 from autograder.text import clip, decode
 
@@ -31,8 +32,12 @@ class Submission:
     @property
     def digest(self) -> str:
         """Of the source files' names and text, whatever the wrapping folders and the packing."""
-        files = sorted((Path(path).name, text) for path, text in self.sources.items())
-        return hashlib.sha256(ascii(files).encode()).hexdigest()
+        return _digest(self.sources)
+
+    @property
+    def digest_without_notebooks(self) -> str:
+        """What version 0.1 stored as the digest, since it read no notebooks."""
+        return _digest({path: text for path, text in self.sources.items() if not notebook_of(path)})
 
     def document(self, name: str) -> Path | None:
         """The file of this name in any letter case, or else the only one of its type."""
@@ -67,6 +72,11 @@ def open_submission(origin: Path) -> Iterator[Submission]:
             relative = path.relative_to(folder).with_suffix(path.suffix.lower())
             sources[relative.as_posix()] = read_source(path.read_bytes())
         yield Submission(origin.resolve(), folder, sources, tuple(notes[:20]), unpacked.damaged)
+
+
+def _digest(sources: Mapping[str, str]) -> str:
+    files = sorted((Path(path).name, text) for path, text in sources.items())
+    return hashlib.sha256(ascii(files).encode()).hexdigest()
 
 
 def read_source(data: bytes) -> str:

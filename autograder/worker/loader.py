@@ -52,7 +52,7 @@ class Loader:
         self._work = 0
         self._demos = 0
 
-    def load(self, file: str, entry: str) -> ModuleType:
+    def load(self, file: str, entry: str, others: Sequence[str] = ()) -> ModuleType:
         path = self._root / file
         folders = [folder for folder in path.parents if folder.is_relative_to(self._root)]
         sys.path[:0] = map(str, folders)
