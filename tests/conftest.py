@@ -1,5 +1,6 @@
 """Fixtures for the project's own tests. They grade for real: one warm grader serves them all."""
 
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -56,3 +57,23 @@ def autograder():
         return subprocess.run(command, check=False, **options)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from selenium import webdriver  # only these tests need it installed
+
+    driver, chromium = shutil.which("chromedriver"), shutil.which("chromium")
+    if not driver or not chromium:
+        pytest.skip("needs Chromium: apt-get install chromium chromium-driver")
+    options = webdriver.ChromeOptions()
+    options.binary_location = chromium
+    for flag in (
+        "headless=new",
+        "no-sandbox",
+        "disable-dev-shm-usage",
+        "disable-background-networking",
+    ):
+        options.add_argument(f"--{flag}")
+    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
+        yield chrome

@@ -14,6 +14,7 @@ from autograder.cli import (
     gradescope,
     release,
     run,
+    show,
     stubs,
     submit,
 )
@@ -28,7 +29,7 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(context_settings=run.SETTINGS)(run.run)
-for module in (grade, bench, submit, release, classroom, gradescope, audit, stubs, doctor):
+for module in (grade, show, bench, submit, release, classroom, gradescope, audit, stubs, doctor):
     for command in module.COMMANDS:
         app.command()(command)
 

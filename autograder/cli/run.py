@@ -7,8 +7,10 @@ from typing import Annotated
 
 import typer
 
+from autograder.cli.show import page_path
 from autograder.emulator.cards import A100, CARDS
 from autograder.errors import UsageError
+from autograder.files import write_atomically
 
 CardName = enum.Enum("CardName", {name: name for name in CARDS}, type=str)  # type: ignore[misc]
 # What follows the script's name is the script's own.
@@ -23,6 +25,9 @@ def run(
     card: Annotated[
         CardName, typer.Option(case_sensitive=False, help="The card to stand in for.")
     ] = CardName[A100.name],
+    show: Annotated[
+        Path | None, typer.Option(metavar="PAGE", help="Draw what each program touches, as HTML.")
+    ] = None,
 ) -> None:
     """Run a script that was written for a GPU, and check every launch. It needs no course.
 
@@ -37,7 +42,15 @@ def run(
         raise UsageError("In a notebook, put `%load_ext autograder` in the first cell instead.")
     if sys.platform != "linux":
         raise UsageError("Triton runs on Linux only. Use the dev container: docs/setup.md.")
+    page = page_path(show) if show else None
+    from autograder.standalone.drawing import drawing
     from autograder.standalone.script import run_script
-    from autograder.standalone.session import Session
+    from autograder.standalone.session import Session, say
 
-    raise typer.Exit(run_script(Session(CARDS[card.value]), script, arguments or ()))
+    session = Session(CARDS[card.value])
+    if page is None:
+        raise typer.Exit(run_script(session, script, arguments or ()))
+    with drawing(session, script.name, lambda html: write_atomically(page, html)):
+        status = run_script(session, script, arguments or ())
+    say(f"Open {page} in a browser.")
+    raise typer.Exit(status)

@@ -1,6 +1,11 @@
-"""`%load_ext autograder`: every later cell of the notebook runs on the emulator."""
+"""`%load_ext autograder`: every later cell of the notebook runs on the emulator.
 
+A cell that starts with `%%show` also draws what its launches touch.
+"""
+
+import ast
 import contextlib
+import html
 import os
 from dataclasses import dataclass
 from typing import Any
@@ -9,6 +14,7 @@ from autograder.emulator import language
 from autograder.emulator.cards import A100
 from autograder.emulator.exceptions import explain
 from autograder.emulator.journal import Fault
+from autograder.standalone.drawing import drawing
 from autograder.standalone.session import AnyFileJournal, Session, say
 
 _running = contextlib.ExitStack()  # never closed: torch.cuda cannot be given back
@@ -42,6 +48,35 @@ def load(shell: Any) -> None:
         for finding in journal.faults.values():  # also one that the cell caught
             say(journal.describe(finding))
 
+    def show(line: str, cell: str) -> Any:
+        """Run this cell, and draw what each program of its launches touches."""
+        with drawing(session, "This cell", _display):
+            return _execute(shell, f"\n{cell}")  # the first line was %%show
+
+    shell.register_magic_function(show, "cell")
     shell.events.register("pre_run_cell", before_cell)
     shell.events.register("post_run_cell", after_cell)
     print(f"Triton kernels now run on an emulated {A100.name}, with every access checked.")
+
+
+def _execute(shell: Any, cell: str) -> Any:
+    """The value of the last expression. `shell.run_cell` would keep an error from the caller."""
+    source = "\n" * (len(cell) - len(cell.lstrip("\n"))) + shell.transform_cell(cell)
+    number = len(shell.history_manager.input_hist_raw) - 1
+    name = shell.compile.cache(source, number)  # Triton reads a kernel's source there
+    tree = ast.parse(source, name)
+    last = tree.body.pop() if tree.body and isinstance(tree.body[-1], ast.Expr) else None
+    exec(compile(tree, name, "exec"), shell.user_ns)
+    if isinstance(last, ast.Expr):
+        return eval(compile(ast.Expression(last.value), name, "eval"), shell.user_ns)
+    return None
+
+
+def _display(page: str) -> None:
+    from IPython.display import display
+
+    frame = (
+        '<iframe sandbox="allow-scripts" title="What each program touches" '
+        f'style="width: 100%; height: 720px; border: 0" srcdoc="{html.escape(page)}"></iframe>'
+    )
+    display({"text/html": frame, "text/plain": "A page that needs a browser."}, raw=True)

@@ -1,10 +1,7 @@
 """The class's pages, in headless Chromium."""
 
-import shutil
-
 import pytest
 from class_course import RIGHT, Classroom, edit
-from selenium import webdriver
 from selenium.webdriver.common.by import By
 
 from autograder.classroom.store.folder import Store
@@ -12,24 +9,6 @@ from autograder.classroom.store.records import TaskRuns
 from scripts.sample_class import write_export
 
 MARKUP = "<img src=x><b id=injected>bold</b>"
-
-
-@pytest.fixture(scope="module")
-def browser():
-    driver, chromium = shutil.which("chromedriver"), shutil.which("chromium")
-    if not driver or not chromium:
-        pytest.skip("needs Chromium: apt-get install chromium chromium-driver")
-    options = webdriver.ChromeOptions()
-    options.binary_location = chromium
-    for flag in (
-        "headless=new",
-        "no-sandbox",
-        "disable-dev-shm-usage",
-        "disable-background-networking",
-    ):
-        options.add_argument(f"--{flag}")
-    with webdriver.Chrome(options, webdriver.ChromeService(driver)) as chrome:
-        yield chrome
 
 
 @pytest.fixture(scope="module")
