@@ -10,7 +10,7 @@ WHO = $(if $(filter command line,$(origin NAME)),--name "$$NAME")
 $(foreach word,$(MAKECMDGOALS),$(if $(wildcard assignments/$(word) assignments/$(word)_*),\
 	$(error Name the assignment like this: make $(firstword $(MAKECMDGOALS)) HW=$(word))))
 
-.PHONY: help setup test debug run show bench submit doctor
+.PHONY: help setup test watch debug run show bench submit doctor
 
 help:
 	@grep -E '^[a-z]+:.*## ' Makefile | sed -E 's/^([a-z]+):.*## /make \1\t/' | expand -t 14
@@ -21,9 +21,12 @@ setup: ## Install the course's packages now, rather than on first use
 test: ## Run the public tests: [HW=hw1] [TASK=task07]
 	@$(RUN) -m autograder test $(CHOICE)
 
-debug: ## Run one task with print and breakpoint(): [HW=hw1] TASK=task07
+watch: ## Test each file as you save it, until Ctrl-C: [HW=hw1]
+	@$(RUN) -m autograder test --watch $(CHOICE)
+
+debug: ## Use print and breakpoint() in a kernel: [HW=hw1] TASK=task07 [CASE=test_name]
 	$(if $(TASK),,$(error Name the task, as in: make debug TASK=task07))
-	@$(RUN) -m autograder debug $(CHOICE)
+	@$(RUN) -m autograder debug $(CHOICE) $(if $(CASE),--case "$$CASE")
 
 run: ## Run any GPU script, checked, with no GPU: FILE=try.py [SHOW=page.html]
 	$(if $(FILE),,$(error Name the script, as in: make run FILE=try.py))

@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from autograder.cli import options as opt
+from autograder.cli.watch import watch_and_show
 from autograder.course.layout import Assignment, Course, load_course
 from autograder.errors import UsageError
 from autograder.files import make_folder, write_json
@@ -23,6 +24,9 @@ def test(
     device: opt.DeviceOption = opt.Device.auto,
     timeout: opt.Timeout = DEFAULT_TIMEOUT,
     course: opt.CourseDir = None,
+    watch: Annotated[
+        bool, typer.Option("--watch", help="Test again on each save, until Ctrl-C.")
+    ] = False,
 ) -> None:
     """Run the public tests on your files in assignments/.
 
@@ -33,6 +37,8 @@ def test(
     found = load_course(course)
     assignment = found.assignment(hw)
     options = Options(device.value, timeout, public_only=True, unconfined=True)
+    if watch:
+        return watch_and_show(found, assignment, task or (), options)
     grade = grade_and_show(found, assignment, assignment.folder, task or (), options)
     raise typer.Exit(int(score.needs_work(grade)))
 
@@ -40,6 +46,12 @@ def test(
 def debug(
     task: Annotated[str, typer.Option("--task", metavar="ID", help="The task to run.")],
     hw: opt.HwOrCurrent = None,
+    case: Annotated[
+        str,
+        typer.Option(
+            "--case", metavar="NAME", help="Only this test, or this case: 'test_add[32]'."
+        ),
+    ] = "",
     course: opt.CourseDir = None,
 ) -> None:
     """Run one task's public tests in this process, where print and breakpoint() work in a kernel.
@@ -51,7 +63,7 @@ def debug(
     first, *rest = assignment.select([task])
     if rest:
         raise UsageError(f"{task} runs the same code as {first.id}. Debug that task instead.")
-    options = Options("cpu", public_only=True, unconfined=True, debug=True)
+    options = Options("cpu", public_only=True, unconfined=True, debug=True, case=case)
     grade = grade_and_show(found, assignment, assignment.folder, [task], options)
     raise typer.Exit(int(score.needs_work(grade)))
 
@@ -86,10 +98,11 @@ def grade_and_show(
 ) -> record.Grade:
     assignment.select(tasks)  # refuse a wrong id before the slow start
     out = terminal.console()
-    show = partial(terminal.show_task, out, chosen=bool(tasks))
+    show = partial(terminal.show_task, out, chosen=bool(tasks), case=options.case)
     with open_submission(origin) as submission, Grader(course, options) as grader:
         result = grader.grade(assignment, submission, tasks, show)
-    terminal.show_summary(out, result)
+    if not options.case:
+        terminal.show_summary(out, result)
     return result
 
 

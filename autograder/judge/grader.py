@@ -5,6 +5,7 @@ import functools
 import gc
 import importlib.metadata
 import platform
+import shlex
 import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -16,11 +17,11 @@ import autograder
 from autograder.course.layout import Assignment, Course
 from autograder.course.settings import Task
 from autograder.emulator.cards import CARDS
-from autograder.errors import GraderError
+from autograder.errors import GraderError, UsageError
 from autograder.grades import score
 from autograder.grades.record import Check, Grade, TaskResult
 from autograder.judge.feedback.bugs import WARNINGS, bug_kinds
-from autograder.sandbox.forkserver_client import ForkServer
+from autograder.judge.interrupt import Interrupted, InterruptibleForkServer
 from autograder.submission.locate import Entry, locate
 from autograder.submission.sources import Submission, read_source
 from autograder.text import clip
@@ -40,6 +41,7 @@ class Options:
     public_only: bool = False
     unconfined: bool = False  # go on even if this machine cannot confine student code
     debug: bool = False  # run the student's code in this process
+    case: str = ""  # run only this test function, or this one case of it
     private: tuple[Path, ...] = ()  # closed to student code, as the course and the submission are
 
 
@@ -52,12 +54,14 @@ class Grader:
         self.course, self.options = course, options
         self._secret = course.secret
         self._salt, self._first_failure_only = "", False
-        self._fork_server = ForkServer(for_gpu=options.device != "cpu" and _may_have_gpu())
+        for_gpu = options.device != "cpu" and _may_have_gpu()
+        self._fork_server = InterruptibleForkServer(for_gpu=for_gpu)
         try:
             # These import torch, which takes seconds: the fork server is doing the same by now.
             gc.disable()  # collecting meanwhile would only slow that down
             import torch
 
+            from autograder.judge import pytest_session  # noqa: F401
             from autograder.judge.worker_launcher import WorkerLauncher
             from autograder.timing.gpu import find_gpu
 
@@ -72,6 +76,7 @@ class Grader:
             self._fork_server.close()
             raise
         finally:
+            gc.freeze()  # no later collection, the one at exit included, need look through torch
             gc.enable()
 
     def __enter__(self) -> "Grader":
@@ -99,6 +104,18 @@ class Grader:
             yield
         finally:
             self._salt, self._first_failure_only = "", False
+
+    @contextlib.contextmanager
+    def interruptible(self) -> Iterator[Callable[[], None]]:
+        """Yields a function for another thread. Once it is called, the block raises Interrupted."""
+        self._fork_server.interrupted = False
+        try:
+            yield self._fork_server.interrupt
+        except Exception:
+            if not self._fork_server.interrupted:
+                raise
+        if self._fork_server.interrupted:
+            raise Interrupted
 
     def grade(
         self,
@@ -146,16 +163,18 @@ class Grader:
                 message = f"This task counts only once {name} passes{tests}, and that {reason}."
                 check = Check("requires", f"Needs {name}", status, kind="requires", message=message)
                 return replace(result, checks=(check,))
-        runner, checks = self._run(assignment, submission, task, on_case)
+        runner, checks, failing_case = self._run(assignment, submission, task, on_case)
         if task.speed:
             checks = _all_or_nothing(checks, undecided="pending" in statuses.values())
-        result = replace(
-            result,
-            checks=checks,
-            advice=() if self.gpu else tuple(runner.advice),
-            emulated=runner.emulated,
-        )
-        return replace(result, notes=_notes(runner, result))
+        result = replace(result, checks=checks, emulated=runner.emulated)
+        # By the public tests alone, or what is left out would give a hidden verdict away.
+        wrong = score.task_status(result, hidden=False) in ("failed", "not_started")
+        notes = _notes(runner, result, wrong=wrong)
+        if failing_case and not (task.requires or self.options.case):
+            command = _command(assignment, task, failing_case)
+            notes += (f"To use print and breakpoint() on the first failing case:\n{command}",)
+        advice = () if wrong or self.gpu else tuple(runner.advice)
+        return replace(result, notes=notes, advice=advice)
 
     def record(
         self,
@@ -182,7 +201,7 @@ class Grader:
 
     def _run(
         self, assignment: Assignment, submission: Submission, task: Task, on_case: "OnCase | None"
-    ) -> tuple["TaskRunner", tuple[Check, ...]]:
+    ) -> tuple["TaskRunner", tuple[Check, ...], str]:
         from autograder.judge.plugin import JudgePlugin
         from autograder.judge.pytest_session import run_tests
         from autograder.judge.task_runner import TaskRunner
@@ -190,7 +209,9 @@ class Grader:
         entry = locate(task, assignment.tasks, submission.sources)
         sources = dict(submission.sources)
         for name in assignment.settings.given:  # the student's own copy wins
-            sources.setdefault(name, read_source((assignment.folder / name).read_bytes()))
+            if not (path := assignment.folder / name).is_file():
+                raise UsageError(f"{path} is missing. The course gives it: restore it with git.")
+            sources.setdefault(name, read_source(path.read_bytes()))
         course, origin = self.course, submission.origin
         private = [course.root, assignment.solutions, assignment.hidden_tests, course.seed_file]
         private += [origin, origin.parent, submission.folder, *self.options.private]
@@ -209,11 +230,12 @@ class Grader:
             public_seed=PUBLIC_SEED + self._salt,
             hidden_seed=(self._secret or DEFAULT_SECRET) + self._salt,
             first_failure_only=self._first_failure_only,
-            command=f"make test HW={assignment.name} TASK={task.id}",
+            command=_command(assignment, task, self.options.case),
+            only=self.options.case,
             on_case=on_case,
         )
         try:
-            return runner, run_tests(judge, folders)
+            return runner, *run_tests(judge, folders)
         finally:
             runner.close()
             self.check_emulator()  # it runs beside the first task, and comes before any verdict
@@ -227,6 +249,11 @@ def software() -> dict[str, str]:
 
 def _may_have_gpu() -> bool:
     return any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg"))
+
+
+def _command(assignment: Assignment, task: Task, case: str) -> str:
+    choice = f"HW={assignment.name} TASK={task.id}"
+    return f"make debug {choice} CASE={shlex.quote(case)}" if case else f"make test {choice}"
 
 
 def _by_hand(task: Task, submission: Submission) -> Check:
@@ -257,7 +284,8 @@ def _all_or_nothing(checks: tuple[Check, ...], *, undecided: bool) -> tuple[Chec
     return checks
 
 
-def _notes(runner: "TaskRunner", result: TaskResult) -> tuple[str, ...]:
+def _notes(runner: "TaskRunner", result: TaskResult, *, wrong: bool) -> tuple[str, ...]:
+    """A `wrong` answer gets no harmless warnings, which would distract from its failure."""
     from autograder.judge.feedback.places import quote, skipped_statements
 
     notes, entry, task = [], runner.entry, runner.task
@@ -273,10 +301,11 @@ def _notes(runner: "TaskRunner", result: TaskResult) -> tuple[str, ...]:
         )
     kinds = {check.kind for check in result.checks}
     for kind, text in WARNINGS.items():
-        if kind in runner.warnings.keys() - kinds:
+        if kind in runner.warnings.keys() - kinds and not wrong:
             place = quote(runner.warnings[kind], runner.sources)
             notes.append(f"Warning, at no cost: {place}\n{text}")
-    warned = {(finding.file, finding.line) for finding in runner.warnings.values()}
+    said = [finding for kind, finding in runner.warnings.items() if kind in kinds or not wrong]
+    warned = {(finding.file, finding.line) for finding in said}
     if skipped := [each for each in runner.skipped if (each.file, each.line) not in warned]:
         notes.append(skipped_statements(skipped, runner.sources))
     may_hold_hidden_data = any(check.hidden for check in result.checks)

@@ -4,8 +4,10 @@ import contextlib
 import io
 import os
 import sys
+import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +18,7 @@ from autograder import validation
 from autograder.errors import GraderError, UsageError
 from autograder.grades.record import Check
 from autograder.judge.feedback.bugs import BugKind
-from autograder.judge.plugin import Group, JudgePlugin, Outcome
+from autograder.judge.plugin import Group, JudgePlugin, Outcome, case_id
 
 # Ignore all pytest settings, conftest.py files and installed plugins.
 _OPTIONS = (
@@ -28,13 +30,63 @@ _OPTIONS = (
 )
 
 
-def run_tests(judge: JudgePlugin, folders: Sequence[Path]) -> tuple[Check, ...]:
-    """`folders` starts with the public tests, whose helper modules the hidden ones may import."""
-    reporter = JSONReport()
+@dataclass(frozen=True)
+class PublicTest:
+    """A test function, as one task uses it."""
+
+    task: str
+    path: Path
+    function: str
+    line: int
+
+    @property
+    def check_name(self) -> str:
+        return f"{self.path.parent.name}/{self.path.name}::{self.function}"
+
+
+def list_tests(folder: Path) -> list[PublicTest]:
+    """Collect an assignment's public tests, and run none."""
+    session, _ = _run_pytest([folder], "--collect-only")
+    tests = (
+        PublicTest(str(mark.args[0]), item.path, item.originalname, item.location[1] or 0)
+        for item in session.items
+        if (mark := item.get_closest_marker("task")) and mark.args
+    )
+    return list(dict.fromkeys(tests))
+
+
+def run_tests(judge: JudgePlugin, folders: Sequence[Path]) -> tuple[tuple[Check, ...], str]:
+    """The checks, and the id of the first failing case that is worth debugging, if any.
+
+    `folders` starts with the public tests, whose helper modules the hidden ones may import.
+    """
+    session, tests = _run_pytest(folders, judge=judge)
+    task = judge.runner.task.id
+    if not judge.known_cases:
+        raise UsageError(f"No test in {folders[0]} is marked for the task {task}.")
+    if not judge.groups:
+        heading = f"{task} has no case {judge.only}. Choose from:"
+        raise UsageError("\n  ".join((heading, *judge.known_cases)))
+    failing = (
+        case_id(item)
+        for item in session.items
+        if (outcome := tests.get(item.nodeid, {}).get("metadata", {})).get("status") == "failed"
+        and not judge.bug_kinds[outcome["kind"]].of_file
+        and not judge.plan[item.nodeid].group.hidden
+        and judge.plan[item.nodeid].device == "cpu"
+    )
+    return _checks(judge, tests), next(failing, "")
+
+
+def _run_pytest(
+    folders: Sequence[Path], *flags: str, judge: JudgePlugin | None = None
+) -> tuple["_Session", dict[str, Any]]:
+    """The session, and each test's report by its node id."""
+    reporter, session = JSONReport(), _Session()
     with _isolated(folders[0]):
-        arguments = [*map(str, folders), f"--rootdir={folders[0].parent}", *_OPTIONS]
-        status = pytest.main(arguments, plugins=[judge, reporter, _Quiet()])
-    if judge.error:
+        arguments = [*map(str, folders), f"--rootdir={folders[0].parent}", *_OPTIONS, *flags]
+        status = pytest.main(arguments, plugins=[*filter(None, [judge]), reporter, session])
+    if judge and judge.error:
         raise judge.error
     report = reporter.report or {}
     broken = [item for item in report.get("collectors", ()) if item["outcome"] == "failed"]
@@ -42,9 +94,7 @@ def run_tests(judge: JudgePlugin, folders: Sequence[Path]) -> tuple[Check, ...]:
         raise GraderError(f"The course's tests cannot be loaded:\n{broken[0]['longrepr']}")
     if status == pytest.ExitCode.INTERRUPTED:
         raise KeyboardInterrupt
-    if not judge.groups:
-        raise UsageError(f"No test in {folders[0]} is marked for the task {judge.runner.task.id}.")
-    return _checks(judge, {test["nodeid"]: test for test in report.get("tests", ())})
+    return session, {test["nodeid"]: test for test in report.get("tests", ())}
 
 
 def _checks(judge: JudgePlugin, tests: dict[str, Any]) -> tuple[Check, ...]:
@@ -91,8 +141,13 @@ def _check(group: Group, outcomes: list[Outcome], kinds: Mapping[str, BugKind]) 
     )
 
 
-class _Quiet:
-    """Discard pytest's own output. A kernel under the debugger keeps the real terminal."""
+class _Session:
+    """Keeps the tests, and discards pytest's output. A debugged kernel keeps the real terminal."""
+
+    items: Sequence[pytest.Function] = ()
+
+    def pytest_collection_finish(self, session: pytest.Session) -> None:
+        self.items = [item for item in session.items if isinstance(item, pytest.Function)]
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
@@ -104,9 +159,15 @@ def _isolated(helpers: Path) -> Iterator[None]:
     saved = {name: os.environ.pop(name) for name in list(os.environ) if name.startswith("PYTEST_")}
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"
     sys.path.insert(0, str(helpers))
+    # An enclosing pytest would rewrite the tests' asserts, and with them the messages.
+    rewriters = [hook for hook in sys.meta_path if type(hook).__module__.startswith("_pytest.")]
+    sys.meta_path[:] = [hook for hook in sys.meta_path if hook not in rewriters]
     try:
-        yield
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")  # or its `-W error` would stop a test
+            yield
     finally:
+        sys.meta_path[:0] = rewriters
         sys.path.remove(str(helpers))
         del os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"]
         os.environ.update(saved)

@@ -11,6 +11,8 @@ from autograder.emulator.cards import A100, CARDS
 if TYPE_CHECKING:
     from autograder.standalone.session import Session
 
+pytest_plugins = ["autograder.standalone.public_tests"]
+
 
 def pytest_addoption(parser: pytest.Parser) -> None:
     group = parser.getgroup("autograder")

@@ -1,12 +1,11 @@
 """Notice saves in a folder, and tell which code a task depends on."""
 
-import ast
 import contextlib
 import os
 import re
 import threading
 import time
-import warnings
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
@@ -18,13 +17,16 @@ Snapshot = dict[str, tuple[int, bytes]]
 
 _POLL_SECONDS, _SETTLE_SECONDS = 0.08, 0.03
 _IMPORT = re.compile(r"(?m)^.*(?:import|include)[^\n(]*(?:\([^)]*\))?")
+_DEFINITION = re.compile(r"(?m)^def (\w+).*(?:\n[ \t)].*|\n$)*")
 
 
 def snapshot(folder: Path) -> Snapshot:
     """It reads the files: mounts send no events, their times are coarse, and NFS caches `stat`."""
     files = {}
     for place, folders, names in os.walk(folder):
-        folders[:] = [name for name in folders if not (is_clutter(name) or "pyvenv.cfg" in names)]
+        if "pyvenv.cfg" in names:
+            folders.clear()
+        folders[:] = [name for name in folders if not is_clutter(name)]
         for name in names:
             if name.lower().endswith((*SOURCE_SUFFIXES, ".ipynb")) and not is_clutter(name):
                 path = Path(place, name)
@@ -35,13 +37,17 @@ def snapshot(folder: Path) -> Snapshot:
     return files
 
 
-def next_save(folder: Path, last: Snapshot) -> Snapshot:
-    """Wait for a change, and then for the editor to finish writing."""
-    while (now := snapshot(folder)) == last:
+def wait_for_change(folder: Path, last: Snapshot) -> None:
+    while snapshot(folder) == last:
         time.sleep(_POLL_SECONDS)
-    while now != last:
+
+
+def settled(folder: Path) -> Snapshot:
+    """A snapshot from when the editor has finished writing."""
+    last = None
+    while (now := snapshot(folder)) != last:
+        last = now
         time.sleep(_SETTLE_SECONDS)
-        last, now = now, snapshot(folder)
     return now
 
 
@@ -80,16 +86,10 @@ def imported_by(file: str, sources: Mapping[str, str]) -> list[str]:
 
 def code_of(function: str, text: str) -> str:
     """The function and those that it calls, which tells whose part of a shared file was edited."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            body = ast.parse(text).body
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
-        return text
-    functions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
-    reached = [functions.pop(function)] if function in functions else []
+    definitions = defaultdict[str, str](str)
+    for found in _DEFINITION.finditer(text):
+        definitions[found[1]] += found[0].rstrip()
+    reached = [definitions.pop(function, "")]
     for caller in reached:
-        names = (node.id for node in ast.walk(caller) if isinstance(node, ast.Name))
-        reached += [functions.pop(name) for name in names if name in functions]
-    lines = text.split("\n")
-    return "\n".join(line for node in reached for line in lines[node.lineno - 1 : node.end_lineno])
+        reached += [definitions.pop(w) for w in re.findall(r"\w+", caller) if w in definitions]
+    return "\n".join(reached)
