@@ -5,6 +5,8 @@ __version__ = "0.2.0"
 
 def load_ipython_extension(shell: object) -> None:
     """For `%load_ext autograder`."""
+    from autograder.magic import command
     from autograder.standalone import notebook
 
+    command.register(shell)
     notebook.load(shell)

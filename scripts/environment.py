@@ -7,6 +7,7 @@ This file must run on a bare Python, and explain itself on an old one.
 import hashlib
 import importlib.util
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -20,7 +21,9 @@ NEEDED = {
     "numpy": "numpy",
     "bs4": "beautifulsoup4",
     "filetype": "filetype",
+    "IPython": "ipython",
     "jinja2": "jinja2",
+    "nbformat": "nbformat",
     "psutil": "psutil",
     "pydantic": "pydantic",
     "pytest": "pytest",
@@ -45,6 +48,13 @@ from this folder, and run make inside it:
 
 In VS Code, "Reopen in Container" does the same: see docs/setup.md.
 `make submit` works here too, but packs your files untested."""
+
+WRONG_KERNEL = """\
+This notebook's Python lacks torch or Triton. Start Jupyter from the course's own environment:
+
+    make setup && .venv/bin/pip install jupyterlab && .venv/bin/jupyter lab
+
+In VS Code, choose .venv as the kernel. On macOS or Windows, do either in the dev container."""
 
 
 def main(arguments: "list[str]") -> None:
@@ -114,10 +124,41 @@ def own_python(dev: bool) -> str:
     return python
 
 
-def run(command: "list[str]", remedy: str) -> None:
+def set_up_notebook(folder: str) -> None:
+    """For a notebook's first cell: install what its Python lacks, but never torch or Triton."""
+    if not all(map(importlib.util.find_spec, ("torch", "triton"))):
+        raise RuntimeError(WRONG_KERNEL)
+    missing = missing_packages()
+    if missing:
+        print(f"Installing {' '.join(missing)}", flush=True)
+        install = [sys.executable, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+        run([*install, *missing], "Run this cell again to retry.", "Installing")
+        importlib.invalidate_caches()
+    sys.path.insert(0, str(ROOT))
+    sys.path.append(str(ROOT / "assignments" / folder))  # for the given files
+
+
+def missing_packages() -> "list[str]":
+    """The requirements in pyproject.toml that this Python does not meet."""
+    from importlib import metadata
+
+    from packaging.requirements import Requirement  # a Jupyter kernel has it
+
+    settings = (ROOT / "pyproject.toml").read_text(encoding="utf-8")
+    listed = settings.partition("\ndependencies = [")[2].partition("\n]")[0]
+    missing = []
+    for wanted in map(Requirement, re.findall(r'"(.*)"', listed)):
+        found = [each.version for each in metadata.distributions(name=wanted.name)]
+        met = found and wanted.specifier.contains(found[0], prereleases=True)
+        if not met and wanted.name not in ("torch", "triton"):
+            missing.append(f"{wanted.name}{wanted.specifier}")
+    return missing
+
+
+def run(command: "list[str]", remedy: str, what: str = "Setting up .venv") -> None:
     done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False)
     if done.returncode:
-        sys.exit(f"{done.stdout.decode(errors='replace')}\nSetting up .venv failed. {remedy}")
+        sys.exit(f"{done.stdout.decode(errors='replace')}\n{what} failed. {remedy}")
 
 
 if __name__ == "__main__":

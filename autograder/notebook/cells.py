@@ -1,5 +1,6 @@
 """A notebook's code as one text, in which a marker line starts each cell."""
 
+import json
 import re
 import shlex
 from pathlib import PurePosixPath
@@ -83,8 +84,6 @@ def _code_cells(content: bytes) -> list[tuple[str, str]]:
 
 def _with_metadata(text: str) -> str:
     """Programs that write or strip notebooks leave keys out. Outputs are of no use here."""
-    import json
-
     try:
         notebook = json.loads(text, strict=False)
     except ValueError as error:
@@ -113,5 +112,5 @@ def _file_written_by(line: str) -> tuple[str, bool]:
     names = [PurePosixPath(word).name for word in words if not word.startswith("-")]
     if magic not in ("%%writefile", "%%file") or not names:
         return "", False
-    plain = re.fullmatch(r"\w[\w .-]{0,200}", names[0], re.ASCII)
+    plain = re.fullmatch(r"\w[\w .-]{0,200}(?<!\.ipynb)", names[0], re.ASCII)
     return names[0] if plain else "", bool({"-a", "--append"} & set(words))

@@ -62,5 +62,7 @@ def declared_global(node: ast.AST) -> set[str]:
 
 
 def _stored(node: ast.AST) -> set[str]:
-    names = (part for part in ast.walk(node) if isinstance(part, ast.Name))
-    return {name.id for name in names if isinstance(name.ctx, ast.Store)}
+    parts: list[Any] = list(ast.walk(node))
+    names = (part for part in parts if isinstance(part, ast.Name))
+    inner = {part.name for part in parts if is_definition(part) and part is not node}
+    return inner | {name.id for name in names if isinstance(name.ctx, ast.Store)}

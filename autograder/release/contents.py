@@ -12,6 +12,7 @@ from autograder.course.layout import Assignment, Course
 from autograder.course.settings import Late
 from autograder.errors import UsageError
 from autograder.files import PACKAGE
+from autograder.release import notebooks
 from autograder.text import counted, decode
 
 Files = dict[str, bytes]
@@ -19,30 +20,44 @@ Files = dict[str, bytes]
 _TEMPLATES = Path(__file__).with_name("templates")
 _COPIED = (
     *("pyproject.toml", "constraints.txt", "scripts/environment.py", ".gitignore"),
-    *("docs/setup.md", "docs/debugging.md", ".devcontainer/devcontainer.json"),
+    *("docs/setup.md", "docs/debugging.md", "docs/notebooks.md"),
+    ".devcontainer/devcontainer.json",
     *(".devcontainer/Dockerfile", ".devcontainer/Dockerfile.dockerignore"),
 )
+_COPIED_IF_THERE = ("docs/emulator.md", "docs/show.md", "docs/show.png")
 _INSTRUCTORS_ONLY = "# Instructors only"
 _PICTURES = (".svg", ".png", ".jpg", ".jpeg", ".gif")
 
 
 def student_repository(course: Course, assignments: Sequence[Assignment], current: str) -> Files:
     files = {name: project_file(course, name) for name in _COPIED}
+    there = (name for name in _COPIED_IF_THERE if (PACKAGE.parent / name).is_file())
+    files |= {name: project_file(course, name) for name in there}
     makefile = decode(project_file(course, "Makefile")).partition(_INSTRUCTORS_ONLY)[0]
     files["Makefile"] = makefile.rstrip().encode() + b"\n"
     files["course.toml"] = course_settings(course, current)
+    # Plain `pytest` runs the public tests there, even if the package is not installed.
+    files["conftest.py"] = b'pytest_plugins = ["autograder.standalone.public_tests"]\n'
+    files["pyproject.toml"] = files["pyproject.toml"].replace(
+        b'testpaths = ["tests"]', b'testpaths = ["assignments"]'
+    )
     # Git for Windows would otherwise end lines in a way that breaks scripts in the container.
     files[".gitattributes"] = b"* text=auto eol=lf\n*.pdf binary\n"
     files[".github/workflows/test.yml"] = fill(_TEMPLATES / "workflow.yml")
-    files |= grader() | _slurm_scripts(course)
+    files |= grader() | _slurm_scripts(course) | _handout(course, notebooks.PRIMER, "primer")
+    if notebooks.PRIMER in files:
+        files |= notebooks.for_primer(files)
     for assignment in assignments:
-        files |= public_half(course, assignment) | _handout(course, assignment)
+        files |= public_half(course, assignment)
+        files |= _handout(course, handout_path(assignment), assignment.name)
         for path, stub in stubs.generate(assignment):
             files[path.relative_to(course.root).as_posix()] = stub.encode()
+        files |= notebooks.for_assignment(assignment, handout_path(assignment), files)
     files["README.md"] = fill(
         _TEMPLATES / "README.md",
         title=", ".join(filter(None, (course.settings.title, course.settings.term))),
         current=current,
+        primer=notebooks.PRIMER if notebooks.PRIMER in files else "",
         assignments="\n".join(_table_row(assignment, files) for assignment in assignments),
         late=_late_policy(course.settings.late),
     )
@@ -112,10 +127,10 @@ def handout_path(assignment: Assignment) -> str:
     return f"handouts/{assignment.folder.name}.md"
 
 
-def _handout(course: Course, assignment: Assignment) -> Files:
-    figures = visible_files(course.root / "handouts" / "figures" / assignment.name)
+def _handout(course: Course, name: str, figure_folder: str) -> Files:
+    figures = visible_files(course.root / "handouts" / "figures" / figure_folder)
     paths = [path for path in figures if path.suffix.lower() in _PICTURES]
-    text = course.root / handout_path(assignment)
+    text = course.root / name
     return read_files([text, *paths] if text.is_file() else [], course.root)
 
 
@@ -124,7 +139,10 @@ def _table_row(assignment: Assignment, files: Files) -> str:
     if handout_path(assignment) in files:
         title = f"[{title}]({handout_path(assignment)})"
     due = f"{assignment.settings.due:%Y-%m-%d %H:%M (%Z)}" if assignment.settings.due else ""
-    return f"| `{assignment.name}` | {title} | `assignments/{assignment.folder.name}/` | {due} |"
+    work = f"`assignments/{assignment.folder.name}/`"
+    if (notebook := notebooks.notebook_path(assignment)) in files:
+        work += f", or [the notebook]({notebook})"
+    return f"| `{assignment.name}` | {title} | {work} | {due} |"
 
 
 def _late_policy(late: Late) -> str:

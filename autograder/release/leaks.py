@@ -13,7 +13,9 @@ from pathlib import Path
 from autograder.course.layout import HIDDEN_TESTS, PRIVATE, Assignment, Course
 from autograder.course.stubs import solution_blocks
 from autograder.errors import UsageError
+from autograder.notebook.released import SUFFIX
 from autograder.release.contents import visible_files
+from autograder.release.notebooks import text_of
 from autograder.text import decode
 
 # Less code than this may be anybody's, so it counts only after the lines that lead up to it.
@@ -33,7 +35,7 @@ def find_leaks(course: Course, files: Mapping[str, bytes]) -> list[str]:
     secrets = [secret for assignment in course.assignments() for secret in _secrets(assignment)]
     seed, leaks = course.secret, []
     for name, content in files.items():
-        text = decode(content)
+        text = text_of(content) if name.lower().endswith(SUFFIX) else decode(content)
         essence = _essence(text)
         found = [secret.what for secret in secrets if secret.essence in essence]
         if seed and seed in text:

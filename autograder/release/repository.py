@@ -11,6 +11,7 @@ from autograder import validation
 from autograder.course.layout import Assignment, Course
 from autograder.errors import UsageError
 from autograder.files import make_folder, write_atomically, write_json
+from autograder.notebook.released import SUFFIX
 from autograder.release import contents
 from autograder.release.leaks import find_leaks
 from autograder.text import decode
@@ -52,9 +53,15 @@ def write_release(course: Course, names: Sequence[str], out: Path) -> Release:
     current = course.settings.current.lower().split("_")[0]
     current = current if current in wanted else (named or assignments)[-1].name
     files = contents.student_repository(course, assignments, current)
+    kept = _released_notebooks(files, earlier, out)
+    files |= kept
     if leaks := find_leaks(course, _added_by_hand(out, earlier) | files):
         raise UsageError("\n  ".join(("Nothing was released, because:", *leaks)))
     notes = [note for one in assignments for note in _notes(one, files, out)]
+    notes += [
+        f"{name} stays as first released, since students work in it. To renew it, delete it there."
+        for name in kept
+    ]
     _write(files, tuple(sorted(wanted)), earlier, out)
     return Release(tuple(sorted(wanted)), current, tuple(notes))
 
@@ -76,6 +83,13 @@ def _earlier_release(out: Path) -> Manifest:
     if out.is_dir() and any(path.name not in (".git", ".DS_Store") for path in out.iterdir()):
         raise UsageError(f"{out} is neither empty nor an earlier release. Choose another folder.")
     return Manifest()
+
+
+def _released_notebooks(files: contents.Files, earlier: Manifest, out: Path) -> contents.Files:
+    """Those that would change. Git cannot merge a change into a notebook that has been run."""
+    names = [name for name in earlier.files if name.endswith(SUFFIX) and (out / name).is_file()]
+    released = {name: (out / name).read_bytes() for name in names if name in files}
+    return {name: content for name, content in released.items() if content != files[name]}
 
 
 def _added_by_hand(out: Path, earlier: Manifest) -> contents.Files:

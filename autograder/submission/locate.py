@@ -5,19 +5,24 @@ import functools
 import re
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from autograder.course.settings import Task
+from autograder.notebook import cells
+from autograder.notebook.script import read_export
+from autograder.submission import notebooks
 
 _TRITON = re.compile(r"\b(import|from) .*\btriton\b")  # tells a solution from a torch twin
+_SCRATCH = re.compile(r"(?i)untitled|scratch")
 
 
 @dataclass(frozen=True)
 class Entry:
     file: str
     function: str
-    other_entries: tuple[str, ...] = ()  # of other tasks, whose kernels may reuse this one's names
+    # Of the other tasks, whose kernels may have this one's names in a notebook.
+    other_entries: tuple[str, ...] = field(default=(), compare=False)
     passed_over: tuple[str, ...] = ()  # notebooks with another version of this task
 
 
@@ -36,7 +41,80 @@ class _Names:
 
 
 def locate(task: Task, tasks: Sequence[Task], sources: Mapping[str, str]) -> Entry | Absent:
-    """Where `task` is solved. The other `tasks` tell whose a renamed file is."""
+    """Where `task` is solved. The other `tasks` tell whose a renamed file is.
+
+    Work beats a stub, wherever each is. If both a file and a notebook have work, the file counts.
+    """
+    files = {path: text for path, text in sources.items() if not cells.notebook_of(path)}
+    found = _in_files(task, tasks, files)
+    if len(files) < len(sources):
+        found = _with_notebooks(task, tasks, sources, found)
+    if isinstance(found, Absent):
+        return found
+    return replace(found, other_entries=notebooks.other_entries(tasks, found.function))
+
+
+def work_in(entry: Entry, tasks: Sequence[Task], sources: Mapping[str, str]) -> str:
+    """The entry's code, to compare with another's. Empty for a stub, or for a torch twin."""
+    text = cells.without_markers(sources[entry.file]).strip()
+    if not entry.file.endswith((".py", cells.SUFFIX)):
+        return "" if '#error "not started' in text else text
+    if not cells.notebook_of(entry.file) and _is_test(entry.file):
+        return ""
+    if not (_TRITON.search(text) or _is_expected(entry.file, tasks)):
+        return ""
+    script = notebooks.script_of(entry.file, sources[entry.file])
+    return notebooks.work(script, entry.function, notebooks.other_entries(tasks, entry.function))
+
+
+def _is_expected(path: str, tasks: Sequence[Task]) -> bool:
+    return any(PurePosixPath(path).name.lower() == task.file.lower() for task in tasks)
+
+
+def _with_notebooks(
+    task: Task, tasks: Sequence[Task], sources: Mapping[str, str], in_file: Entry | Absent
+) -> Entry | Absent:
+    found: list[Entry] = []
+    for path in filter(cells.is_notebook, sources):
+        folder = f"{cells.written_folder(path)}/"
+        written = {name: text for name, text in sources.items() if name.startswith(folder)}
+        name = task.file.endswith(".py") and notebooks.offered(task, tasks, sources[path])
+        own = [Entry(path, name)] if name else []
+        own += [entry for entry in [_in_files(task, tasks, written)] if isinstance(entry, Entry)]
+        found += sorted(own, key=lambda entry: not work_in(entry, tasks, sources))[:1]
+    work = {entry: code for entry in found if (code := work_in(entry, tasks, sources))}
+    if not work:
+        missing = isinstance(in_file, Absent) and in_file.kind == "missing"
+        return found[0] if found and missing else in_file
+    if isinstance(in_file, Absent) and in_file.kind != "missing":
+        return in_file
+    if isinstance(in_file, Entry) and (code := work_in(in_file, tasks, sources)):
+        found, work[in_file] = [in_file], code
+    else:
+        found = _best_notebooks(task, tasks, sources, list(work))
+    if len({work[entry] for entry in found}) > 1:
+        names = " and ".join(cells.notebook_of(entry.file) for entry in found[:4])
+        return Absent("ambiguous", f"{names} each define {found[0].function}, and they differ.")
+    others = (cells.notebook_of(entry.file) for entry in work if work[entry] != work[found[0]])
+    return replace(found[0], passed_over=tuple(others))
+
+
+def _best_notebooks(
+    task: Task, tasks: Sequence[Task], sources: Mapping[str, str], found: list[Entry]
+) -> list[Entry]:
+    """The course's own notebook, or else one that is named after the task, beats a scratch one."""
+
+    def rank(entry: Entry) -> tuple[bool, bool, bool, int]:
+        path = cells.notebook_of(entry.file)
+        scratch = bool(_SCRATCH.search(path)) or _is_test(path)
+        released = "\n%autograder " in sources[path]
+        return released, not scratch, _owner(path, tasks) == task.file, -path.count("/")
+
+    best = max(map(rank, found))
+    return [entry for entry in found if rank(entry) == best]
+
+
+def _in_files(task: Task, tasks: Sequence[Task], sources: Mapping[str, str]) -> Entry | Absent:
     suffix = PurePosixPath(task.file).suffix
     files = [path for path in sources if path.endswith(suffix)]
     expected = [path for path in files if PurePosixPath(path).name.lower() == task.file.lower()]
@@ -128,7 +206,7 @@ def _names(text: str) -> _Names:
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            module = ast.parse(text)
+            module = ast.parse(export.text if (export := read_export(text)) else text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return _Names(frozenset(re.findall(r"(?m)^def\s+(\w+)", text)), frozenset(), broken=True)
     defined, imported = set(), set()

@@ -11,6 +11,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from autograder.errors import UsageError
+from autograder.notebook import released
 
 _CODE = {".py", ".cu", ".cuh", ".h", ".hpp", ".sh", ".sbatch", ".ipynb"}
 _NOT_WORK = {"tests", "hidden_tests", "out", "__pycache__"}
@@ -18,7 +19,10 @@ LARGEST = 100 << 20  # what Gradescope takes
 
 
 def gather(folder: Path, expected: Sequence[str]) -> dict[str, bytes]:
-    """The code in an assignment's folder, and every file of a type that its tasks ask for."""
+    """The code in an assignment's folder, and every file of a type that its tasks ask for.
+
+    A released notebook that nobody has worked in stays behind.
+    """
     suffixes = _CODE | {Path(name).suffix.lower() for name in expected}
     found = []
     for place, folders, names in os.walk(folder):
@@ -31,9 +35,14 @@ def gather(folder: Path, expected: Sequence[str]) -> dict[str, bytes]:
         largest = max(found, key=lambda path: path.stat().st_size)
         raise UsageError(f"A hand-in may hold {LARGEST >> 20} MiB. Shrink or move {largest}.")
     try:
-        return {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
+        files = {path.relative_to(folder).as_posix(): path.read_bytes() for path in found}
     except OSError as error:
         raise UsageError(f"Cannot read {error.filename}: {error.strerror}.") from error
+    return {
+        name: content
+        for name, content in files.items()
+        if not (name.endswith(released.SUFFIX) and released.is_untouched(content))
+    }
 
 
 def write_archives(files: Mapping[str, bytes], out: Path, stem: str) -> tuple[Path, Path]:

@@ -55,6 +55,8 @@ def _submit(root: Path, hw: str | None, name: str | None) -> int:
     print(f"Packed {', '.join(files)}\n  {tarball}\n  {zipped} (for Gradescope)")
     packed = {Path(path).name.lower() for path in files}
     missing = [file for file in expected if file.lower() not in packed]
+    if any(name.endswith(".ipynb") for name in packed):  # only grading can tell what is in it
+        missing = [file for file in missing if not file.endswith(".py")]
     for file in missing:
         print(f"There is no {file} in {folder}.")
     print(

@@ -10,12 +10,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.errors import UsageError
-from autograder.notebook.cells import notebook_of
+from autograder.notebook.cells import Unreadable, is_notebook, notebook_of, read_notebook
+from autograder.notebook.released import is_untouched
 from autograder.submission.unpack import is_archive, unpack
 from autograder.text import clip, decode
 
-SOURCE_SUFFIXES = (".py", ".cu", ".cuh", ".h", ".hpp")
+SOURCE_SUFFIXES = (".py", ".cu", ".cuh", ".h", ".hpp", ".ipynb")
 LARGEST_SOURCE = 1 << 20
+LARGEST_NOTEBOOK = 256 << 20  # with its outputs; its code has the limit of a source file
 ALL_SOURCES = 32 << 20
 
 _CODING = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]*?)coding[:=][ \t]*([-\w.]+)")
@@ -53,25 +55,50 @@ class Submission:
 def open_submission(origin: Path) -> Iterator[Submission]:
     """Unpack a folder, an archive or one source file into a folder that lasts for the block."""
     if origin.is_file() and origin.suffix.lower() not in SOURCE_SUFFIXES and not is_archive(origin):
-        raise UsageError(f"{origin.name} is not a folder, a tar or zip archive, or a source file.")
+        raise UsageError(
+            f"{origin.name} is not a folder, a tar or zip archive, a source file or a notebook."
+        )
     with tempfile.TemporaryDirectory(prefix="autograder-files-") as name:
         folder = Path(name)
         unpacked = unpack(origin, folder)
         notes = list(unpacked.notes)
         sources: dict[str, str] = {}
         size = 0
-        for path in sorted(folder.rglob("*")):
-            if path.suffix.lower() not in SOURCE_SUFFIXES or not path.is_file():
+        paths = [path for path in folder.rglob("*") if path.suffix.lower() in SOURCE_SUFFIXES]
+        for path in sorted(filter(Path.is_file, paths)):
+            name = path.relative_to(folder).with_suffix(path.suffix.lower()).as_posix()
+            try:
+                found = (
+                    _read_cells(path, name, len(paths) == 1)
+                    if is_notebook(name)
+                    else _read_file(path, name)
+                )
+            except Unreadable as reason:
+                notes.append(f"Skipped {clip(path.name, 120)}: {reason}.")
                 continue
-            if path.stat().st_size > LARGEST_SOURCE:
-                notes.append(f"Skipped {clip(path.name, 120)}: a source file may have 1 MiB.")
-                continue
-            size += path.stat().st_size
+            size += sum(map(len, found.values())) if is_notebook(name) else path.stat().st_size
             if size > ALL_SOURCES:
                 raise UsageError(f"{origin.name} is refused: it has over 32 MiB of source files.")
-            relative = path.relative_to(folder).with_suffix(path.suffix.lower())
-            sources[relative.as_posix()] = read_source(path.read_bytes())
+            sources |= found
         yield Submission(origin.resolve(), folder, sources, tuple(notes[:20]), unpacked.damaged)
+
+
+def _read_file(path: Path, name: str) -> dict[str, str]:
+    if path.stat().st_size > LARGEST_SOURCE:
+        raise Unreadable("a source file may have 1 MiB")
+    return {name: read_source(path.read_bytes())}
+
+
+def _read_cells(path: Path, name: str, alone: bool) -> dict[str, str]:
+    """A released notebook that nobody has worked in is passed over, unless it is all there is."""
+    if path.stat().st_size > LARGEST_NOTEBOOK:
+        raise Unreadable("a notebook may have 256 MiB. Clear its outputs")
+    if is_untouched(content := path.read_bytes()) and not alone:
+        return {}
+    found = read_notebook(name, content)
+    if sum(map(len, found.values())) > LARGEST_SOURCE:
+        raise Unreadable("a notebook's code may have 1 MiB")
+    return {each: text for each, text in found.items() if each.endswith(SOURCE_SUFFIXES)}
 
 
 def _digest(sources: Mapping[str, str]) -> str:

@@ -12,11 +12,14 @@ _UNDEFINED = re.compile(
 @dataclass
 class FailedImports:
     lost: dict[str, BaseException] = field(default_factory=dict)  # each name, with the cause
+    # In a notebook: the names of a cell that does not parse, or of a statement that failed.
+    undefined: dict[str, BaseException] = field(default_factory=dict)
 
     def cause(self, message: str) -> BaseException | None:
         """The failed import that explains this complaint about a name, if one does."""
         found = _UNDEFINED.search(message)
-        return self.lost.get(found[1] or found[2], self.lost.get("*")) if found else None
+        causes = self.lost | self.undefined
+        return causes.get(found[1] or found[2], causes.get("*")) if found else None
 
     def excuse(self, statement: ast.stmt, error: BaseException) -> bool:
         """Whether the statement is an import that failed, or failed for want of one."""
@@ -24,9 +27,10 @@ class FailedImports:
         if isinstance(statement, ast.Import | ast.ImportFrom) and isinstance(error, ImportError):
             cause = cause or error
         if cause:
+            lost = self.lost if isinstance(cause, ImportError) else self.undefined
             for node in ast.walk(statement):
                 for name in _bound_by(node):
-                    self.lost.setdefault(name, cause)
+                    lost.setdefault(name, cause)
         return cause is not None
 
 

@@ -20,9 +20,14 @@ from torch.overrides import TorchFunctionMode
 from autograder.emulator.findings import Finding
 from autograder.emulator.journal import package_of
 from autograder.emulator.tensors import tensors_in
+from autograder.notebook import cells, magics, names
+from autograder.notebook.definitions import statements_for
+from autograder.notebook.script import Script
+from autograder.text import decode
 from autograder.worker.call_journal import CallJournal
 from autograder.worker.imports import FailedImports, one_name_each
 from autograder.worker.needs import Needs
+from autograder.worker.notebooks import NoShell, Selection, read_script
 
 # A demo's budget is counted, not timed, so that it is the same on a busy machine.
 DEMO_WORK = 2000  # programs, and their loads and stores
@@ -49,13 +54,19 @@ class Loader:
         self._importing = False
         self._needed = False  # of the running statement
         self._wanted: set[str] = set()  # names that the graded function may need
+        self._entry = ""
+        self._others: Sequence[str] = ()
         self._work = 0
         self._demos = 0
 
     def load(self, file: str, entry: str, others: Sequence[str] = ()) -> ModuleType:
+        """`others` are the entry points of the assignment's other tasks."""
+        self._entry, self._others = entry, others
         path = self._root / file
         folders = [folder for folder in path.parents if folder.is_relative_to(self._root)]
         sys.path[:0] = map(str, folders)
+        if cells.is_notebook(file):
+            sys.path.insert(0, str(self._root / cells.written_folder(file)))
         sys.argv = [str(path)]
         package = ""
         for depth, folder in enumerate(reversed(folders)):  # so that relative imports work
@@ -111,16 +122,19 @@ class Loader:
 
     def exec_module(self, module: ModuleType) -> None:
         filename = str(module.__file__)
+        if script := read_script(filename):
+            return self._exec_cells(script, module)
         source = Path(filename).read_bytes()
-        whole: CodeType = compile(source, filename, "exec", dont_inherit=True)
+        try:
+            whole: CodeType = compile(source, filename, "exec", dont_inherit=True)
+        except SyntaxError:  # name the real mistake, and not a `!pip` line above it
+            compile(magics.parse(decode(source)).text, filename, "exec", dont_inherit=True)
+            raise
         earlier, outer = self._demos, self._needed
         body = ast.parse(source, filename).body
         needs = Needs(body, self._wanted)
         self._wanted = self._wanted | needs.from_other_modules()
         for node in (part for statement in body for part in one_name_each(statement)):
-            if isinstance(node, ast.Expr) and ast.unparse(node).startswith("get_ipython()."):
-                self._skip(filename, node)  # a notebook's `!pip` or `%time`, as exported
-                continue
             before, self._needed = self._demos, needs.includes(node, vars(module))
             try:
                 self._run(node, module, whole.co_flags & _FUTURE)
@@ -130,14 +144,47 @@ class Loader:
                 after_demo = self._demos != earlier and not defines
                 if not (self.failed_imports.excuse(node, error) or after_demo):
                     raise
-                self._skip(filename, node)
+                self._skip(filename, node.lineno)
             finally:
                 self._needed = outer
             if isinstance(node, ast.Import | ast.ImportFrom):
                 earlier += self._demos - before  # another module's demos excuse nothing here
 
-    def _skip(self, filename: str, node: ast.stmt) -> None:
-        skipped = Finding("skipped", "", self._journal.relative(filename), node.lineno)
+    def _exec_cells(self, script: Script, module: ModuleType) -> None:
+        """What fails is skipped, and is blamed if the graded function then misses its names."""
+        filename, undefined, outer = (
+            str(module.__file__),
+            self.failed_imports.undefined,
+            self._needed,
+        )
+        for cell in script.broken:
+            error = type(cell.error)(cell.error.msg, (filename, cell.line, 1, ""))
+            undefined.update(dict.fromkeys(cell.names, error))
+            self._skip(filename, cell.line, "syntax")
+        body = statements_for(script, self._entry, self._others)
+        selection = Selection(body, self._wanted, self._others)
+        self._wanted = self._wanted | selection.needs.from_other_modules()
+        future = any(getattr(node, "module", "") == "__future__" for node in body)
+        vars(module)["get_ipython"] = NoShell
+        for node in (part for statement in body for part in one_name_each(statement)):
+            if (choice := selection.choose(node, vars(module))) != "run":
+                if choice == "skip":
+                    self._skip(filename, node.lineno)
+                continue
+            self._needed = selection.needs.includes(node, vars(module))
+            try:
+                self._run(node, module, _FUTURE if future else 0)
+            except (Exception, SystemExit, DemoCut) as failure:
+                if not self.failed_imports.excuse(node, failure) and self._needed:
+                    undefined.update(dict.fromkeys(names.targets(node), failure))
+                self._skip(filename, node.lineno)
+            finally:
+                self._needed = outer
+        for name in undefined.keys() & (vars(module).keys() | (undefined.keys() - self._wanted)):
+            del undefined[name]  # another cell defined it, or it is not missed
+
+    def _skip(self, filename: str, line: int, kind: str = "skipped") -> None:
+        skipped = Finding(kind, "", self._journal.relative(filename), line)
         if skipped not in self._journal.skipped:
             self._journal.skipped.append(skipped)
 

@@ -25,7 +25,7 @@ def read_plain(entries: Sequence[Path], assignment: Assignment, pattern: str) ->
     versions: dict[str, list[tuple[int, Handin]]] = defaultdict(list)
     for path in entries:
         name = clean_name(path.name)
-        who = re.sub(r" ?\(\d+\)$", "", re.sub(ARCHIVE_SUFFIX, "", name))
+        who = re.sub(r" ?\(\d+\)$", "", re.sub(ARCHIVE_SUFFIX + r"|\.ipynb$", "", name))
         copy = re.search(r"(?:\.tar-|\()(\d{1,4})\)?(?:\.\w+)*$", name)
         version = int(copy[1]) if copy else 0
         fit = re.fullmatch(form + r"(?:[-_ ]v?(?P<copy>\d{1,2}))??", who, re.I)

@@ -11,6 +11,7 @@ from autograder.course.settings import Task
 from autograder.emulator.cards import A100
 from autograder.errors import GraderError
 from autograder.files import fingerprint
+from autograder.notebook.cells import is_notebook
 from autograder.submission.locate import Absent, locate
 
 _FORMAT = "0.1.0"  # part of every stored fingerprint: changing it makes every task run again
@@ -27,7 +28,7 @@ def code_fingerprint(assignment: Assignment, task: Task, sources: Mapping[str, s
     entry = locate(task, assignment.tasks, sources)
     if isinstance(entry, Absent):
         return fingerprint(entry)
-    named = {path: PurePosixPath(path).stem for path in sources}
+    named = {path: PurePosixPath(path).stem for path in sources if not is_notebook(path)}
     reached, waiting = {entry.file}, [entry.file]
     while waiting:
         text = sources[waiting.pop()]

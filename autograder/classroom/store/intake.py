@@ -21,7 +21,8 @@ from autograder.course.layout import Assignment
 from autograder.course.settings import Task
 from autograder.errors import UsageError
 from autograder.files import file_fingerprint, fingerprint
-from autograder.submission.locate import Entry, locate
+from autograder.notebook.cells import is_notebook, notebook_of
+from autograder.submission.locate import Entry, locate, work_in
 from autograder.submission.sources import Submission, open_submission
 from autograder.submission.unpack import Limits, is_clutter
 from autograder.text import clip, counted
@@ -40,20 +41,24 @@ def admit(store: Store, assignment: Assignment, key: str, handin: Handin) -> Non
     reports = (
         store.out / report_path(key, t) for t in assignment.tasks if t.id in earlier.documents
     )
-    if stamp == earlier.stamp and all(path.exists() for path in reports):
+    if (
+        stamp == earlier.stamp
+        and earlier.reads_notebooks
+        and all(path.exists() for path in reports)
+    ):
         return
     sources: dict[str, str] = {}
-    intake = Intake(problem=handin.problem)
+    intake, of_files = Intake(problem=handin.problem), ""
     if handin.files and not handin.problem:
         try:
             with _opened(handin) as submission:
-                sources = dict(submission.sources)
+                sources, of_files = dict(submission.sources), submission.digest_without_notebooks
                 intake = _read(store, assignment, key, submission)
         except (UsageError, OSError) as error:
             intake = Intake(problem=clip(str(error), 300))
     for amendment in amendments:
         what = clip(", ".join(PurePosixPath(name).name for name in amendment.files), 200)
-        if amendment.digest == intake.digest:
+        if amendment.digest in (intake.digest, of_files):
             sources = _amended(assignment, sources, amendment.files)
             note = f"Staff replaced {what} on {amendment.time[:10]}: {amendment.reason}"
             intake = replace(intake, notes=(*intake.notes, note), problem="")
@@ -63,13 +68,12 @@ def admit(store: Store, assignment: Assignment, key: str, handin: Handin) -> Non
     tasks = [task for task in assignment.tasks if task.entry and sources and not intake.problem]
     code = {task.id: code_fingerprint(assignment, task, sources) for task in tasks}
     changed = bool(handin.files) and (
-        earlier.digest not in ("", intake.digest)
+        earlier.digest not in ("", intake.digest if earlier.reads_notebooks else of_files)
         or any(intake.documents.get(name) != old for name, old in earlier.documents.items())
     )
     store.save(Sources(sources), key)
-    store.save(
-        replace(intake, stamp=stamp, code=code, resubmitted=earlier.resubmitted or changed), key
-    )
+    intake = replace(intake, stamp=stamp, code=code, reads_notebooks=True)
+    store.save(replace(intake, resubmitted=earlier.resubmitted or changed), key)
 
 
 def record_replacement(
@@ -102,14 +106,22 @@ def report_path(key: str, task: Task) -> str:
 def _amended(
     assignment: Assignment, sources: Mapping[str, str], files: Mapping[str, str]
 ) -> dict[str, str]:
-    """Apply a replacement. A new file replaces its namesakes, or else the file with its tasks."""
+    """Apply a replacement. A new file replaces its namesakes, or else the file with its tasks.
+
+    A notebook holds other tasks too, so it stays. A new file beats it anyway.
+    """
     amended = dict(sources)
     for path, text in files.items():
         name = PurePosixPath(path).name
         places = [old for old in sources if PurePosixPath(old).name.lower() == name.lower()]
         for task in assignment.tasks if not places else ():
-            solves = task.entry and isinstance(locate(task, assignment.tasks, {name: text}), Entry)
-            if solves and isinstance(old := locate(task, assignment.tasks, sources), Entry):
+            new = task.entry and locate(task, assignment.tasks, {name: text})
+            old = task.entry and locate(task, assignment.tasks, sources)
+            if not (isinstance(new, Entry) and isinstance(old, Entry)):
+                continue
+            if is_notebook(name) and work_in(new, assignment.tasks, {name: text}):
+                amended.pop(old.file, None)
+            elif not (is_notebook(name) or notebook_of(old.file)):
                 places.append(old.file)
         amended |= dict.fromkeys(places or [path], text)
     return amended
@@ -135,7 +147,7 @@ def _opened(handin: Handin) -> Iterator[Submission]:
     (name, path), *others = handin.files.items()
     with contextlib.ExitStack() as stack:
         origin = Path(path)
-        if others or (origin.is_file() and origin.suffix.lower() == ".py"):
+        if others or (origin.is_file() and origin.suffix.lower() in (".py", ".ipynb")):
             origin = Path(stack.enter_context(tempfile.TemporaryDirectory()), "files")
             origin.mkdir()
             if sum(map(os.path.getsize, handin.files.values())) > Limits.kept_bytes:

@@ -44,6 +44,7 @@ class Intake:
     concerns: tuple[str, ...] = ()
     problem: str = ""
     resubmitted: bool = False
+    reads_notebooks: bool = False  # version 0.1 left them out of the sources and the digest
     version: int = VERSION
 
 

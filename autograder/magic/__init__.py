@@ -1,0 +1,1 @@
+"""`%autograder`: test, draw and pack the work in a running notebook."""
