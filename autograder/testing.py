@@ -7,12 +7,14 @@ import pytest
 from autograder.emulator.findings import Finding
 from autograder.judge.compare import Expected, assert_form, assert_matches
 from autograder.judge.feedback.bugs import Failure
+from autograder.judge.feedback.guide import Guide
 from autograder.judge.probe import blank, probe, spot_check, tile_side
 from autograder.judge.speed import time_against
 from autograder.sandbox.values import Random
 
 __all__ = [
     "Expected",
+    "Guide",
     "Random",
     "U",
     "assert_form",

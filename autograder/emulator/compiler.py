@@ -1,12 +1,16 @@
 """Triton's driver and compiler, for a card that is not there."""
 
+import contextlib
 import functools
 import math
+import os
 import re
+import sys
+import tempfile
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from types import SimpleNamespace
-from typing import Any, ClassVar
+from typing import IO, Any, ClassVar
 
 import torch
 import triton
@@ -79,6 +83,7 @@ class Kernel:
     interpret: ClassVar[Callable[[Any, tuple[int, ...], tuple[Any, ...]], None]]
     card: ClassVar[Card]
     lenient: ClassVar[bool] = False  # a debugger's print() and breakpoint() do not compile
+    compiles: ClassVar[bool] = True
     module = function = packed_metadata = None
     n_regs, n_spills, n_max_threads = 32, 0, THREADS_PER_BLOCK
 
@@ -89,13 +94,18 @@ class Kernel:
         self.asm = defaultdict[str, str](str)  # the stages that never run are empty
         self.metadata = _Metadata(**vars(parsed), name=src.name, allocate=lambda: 0)
         self._staged_bytes = 0
-        try:
-            self._compile(backend, parsed)
-        except CompilationError as error:
-            if not (self.lenient and _debugs(error)):
-                raise
-        except RuntimeError as error:
-            raise CompilerCrash(error) from None
+        if not self.compiles:
+            return
+        with tempfile.TemporaryFile() as log:
+            try:
+                with _printing_to(log):
+                    self._compile(backend, parsed)
+            except CompilationError as error:
+                if not (self.lenient and _debugs(error)):
+                    raise
+            except RuntimeError as error:
+                raise CompilerCrash(error, _text_of(log)) from None
+            print(_text_of(log), end="")
 
     def _compile(self, backend: Any, options: Any) -> None:
         context = ir.context()
@@ -132,6 +142,27 @@ class Kernel:
             self.run(grid[0], grid[1], grid[2], stream, *[None] * 5, *args)
 
         return launch
+
+
+@contextlib.contextmanager
+def _printing_to(log: IO[bytes]) -> Iterator[None]:
+    """When its verifier fails, the compiler prints the reason, and pages of its own code."""
+    sys.stdout.flush()
+    saved = {fd: os.dup(fd) for fd in (1, 2)}
+    try:
+        for fd in saved:
+            os.dup2(log.fileno(), fd)
+        yield
+    finally:
+        sys.stdout.flush()
+        for fd, copy in saved.items():
+            os.dup2(copy, fd)
+            os.close(copy)
+
+
+def _text_of(log: IO[bytes]) -> str:
+    log.seek(0)
+    return log.read().decode(errors="replace")
 
 
 def _may_fill_shared_memory(ttir: str, card: Card) -> bool:

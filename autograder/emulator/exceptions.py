@@ -1,6 +1,8 @@
 """Turn an exception into a finding that names the user's line, and none of ours."""
 
 import linecache
+import os
+import re
 import traceback
 
 from triton.compiler.errors import CompilationError
@@ -8,10 +10,15 @@ from triton.runtime.errors import OutOfResources
 
 from autograder.emulator.findings import Finding
 from autograder.emulator.journal import Journal
+from autograder.emulator.refusals import in_plain_words
 
 
 class CompilerCrash(RuntimeError):
     """A failure of the compiler that it did not turn into a CompilationError."""
+
+    def __init__(self, cause: Exception, log: str) -> None:
+        super().__init__(cause)
+        self.log = log  # what it printed, which may name the line
 
 
 def explain(error: BaseException, journal: Journal) -> Finding:
@@ -26,6 +33,11 @@ def explain(error: BaseException, journal: Journal) -> Finding:
         need = f"{error.required:,} where the card has {error.limit:,}"
         return Finding("resources", f"The kernel needs too much {error.name}: {need}.", *place)
     if isinstance(error, CompilerCrash):
+        if found := re.search(
+            r"(?m)^(?:loc\(\")?([^\n\"]+)\"?:(\d+):\d+\)?: error: (.*)", error.log
+        ):
+            file = journal.relative(found[1])
+            return _refusal(found[3], journal, (file, int(found[2])) if file else place)
         return Finding("compile", f"Triton's compiler fails on this kernel: {text}", *place)
     return Finding("exception", f"{type(error).__name__}: {text}".removesuffix(": "), *place)
 
@@ -51,7 +63,18 @@ def _compile_error(error: BaseException, journal: Journal, place: tuple[str, int
         else:
             reason = f"{type(cause).__name__}: {cause}"
         cause = cause.__cause__
-    message = f"Triton's compiler refuses this kernel: {str(reason).strip()[:1000]}"
+    return _refusal(str(reason), journal, place)
+
+
+def _refusal(reason: str, journal: Journal, place: tuple[str, int]) -> Finding:
+    filename = os.path.join(journal.root, place[0])
+    lines = linecache.getlines(filename)[place[1] - 1 : place[1] + 5] if place[0] else []
+    statement = ""
+    for line in lines:  # up to where its brackets close
+        statement += line.partition("#")[0]
+        if statement.count("(") <= statement.count(")"):
+            break
+    message = f"Triton's compiler refuses this. {in_plain_words(reason, statement)}"
     return Finding("compile", message, *place)
 
 

@@ -31,6 +31,7 @@ from autograder.emulator.probe import Probe
 from autograder.emulator.spot_check import SpotCheck
 from autograder.emulator.tensors import tensor_behind
 from autograder.emulator.trace import Trace
+from autograder.emulator.wraps import WatchingIntegers
 
 
 def warm_up() -> None:
@@ -80,6 +81,21 @@ class Emulator:
         self._builder.__class__ = SpotCheck
         self._builder.coverage = coverage = Coverage()
         return coverage
+
+    def experiment(self) -> None:
+        """From now on, take every kernel to compile, and notice integers that wrap in a trace."""
+        self._builder.__class__ = WatchingIntegers
+        compiler.Kernel.compiles = False
+
+    @contextlib.contextmanager
+    def with_source(self, kernel: Any, source: str) -> Iterator[None]:
+        """Inside, this is interpreted in place of the kernel's own source."""
+        original = kernel.src
+        _set_source(kernel, source)
+        try:
+            yield
+        finally:
+            _set_source(kernel, original)
 
     def _launch(self, source: Any, grid: tuple[int, ...], args: tuple[Any, ...]) -> None:
         for axis, (size, limit) in enumerate(zip(grid, LARGEST_GRID, strict=True)):
@@ -141,3 +157,8 @@ class Emulator:
             label = known_as or name.removesuffix("_ptr")
             value = self._builder.regions.pointer_to(tensor, label, read_only=bool(known_as))
         return language.scalar(value, tl.str_to_ty(kind, None))
+
+
+def _set_source(kernel: Any, source: str) -> None:
+    kernel._unsafe_update_src(source)
+    language._functions.pop(kernel.fn, None)

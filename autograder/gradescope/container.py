@@ -32,6 +32,9 @@ def main(root: Path) -> None:
         except UsageError as error:
             submission, refusal = None, f"{error} Upload what `make submit` packs."
         final = _final(root, whole_digest(course.assignment(), submission) if submission else "")
+        if isinstance(final, str) and submission:  # graded by a version that read no notebooks
+            whole, earlier = whole_digest(course.assignment(), submission), submission.digest
+            final = _final(root, whole.replace(earlier, submission.digest_without_notebooks))
         if isinstance(final, Final):
             return write_json(root / "results" / "results.json", final.results)
         notes = [f"{final} Tell the course staff."] if final else []

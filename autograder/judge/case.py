@@ -35,6 +35,7 @@ class Case:
     clues: dict[str, Finding] = field(default_factory=dict)
     narrow_inputs: bool = False
     calls: list[Call] = field(default_factory=list)
+    probing: bool = False  # whether the request that failed was a probe
     timing: Timing | None = None
     configuration: int = 0  # which one autotuning chooses
     configurations: int = 1  # the most different ones that a call has met
@@ -57,6 +58,7 @@ class Case:
         self.clues = {clue.kind: clue for clue in reply.clues}
         for kind in WARNINGS.keys() & self.clues.keys():
             self.runner.warnings.setdefault(kind, self.clues[kind])
+        self.probing = do in PROBES and bool(reply.faults)
         if reply.faults:
             first = [fault for kind in _FIRST for fault in reply.faults if fault.kind == kind]
             raise Failure((first or reply.faults)[0])

@@ -10,8 +10,6 @@ from autograder.emulator.poison import POISON
 from autograder.judge.feedback.bugs import Failure
 from autograder.sandbox.values import Other
 
-_BITS = {2: torch.int16, 4: torch.int32, 8: torch.int64}
-
 
 @dataclass(frozen=True)
 class Expected:
@@ -73,6 +71,24 @@ def assert_form(result: Any, shape: Any, dtype: torch.dtype, name: str = "the re
         raise Failure(Finding("shape", message), message)
 
 
+def is_poison(tensor: torch.Tensor) -> torch.Tensor:
+    """For each element, whether it still holds what `torch.empty` put there."""
+    if (size := tensor.element_size()) == 1:
+        return torch.zeros(tensor.shape, dtype=torch.bool, device=tensor.device)
+    bits = {2: torch.int16, 4: torch.int32, 8: torch.int64}[size]
+    return tensor.contiguous().view(bits) == POISON[size]
+
+
+def is_right(result: Any, expected: tuple[Expected | None, ...]) -> bool:
+    """Whether `assert_matches` would pass. A part with no reference does."""
+    results = result if isinstance(result, tuple) else (result,)
+    return len(results) == len(expected) and all(
+        torch.is_tensor(got) and got.shape == item.value.shape and not _wrong(got, item).any()
+        for got, item in zip(results, expected, strict=True)
+        if item
+    )
+
+
 def _compare(result: torch.Tensor, expected: Expected) -> None:
     wrong = _wrong(result, expected)
     if not wrong.any():
@@ -82,7 +98,7 @@ def _compare(result: torch.Tensor, expected: Expected) -> None:
     bound = torch.as_tensor(expected.bound).expand(wrong.shape)[first].item()
     got, wanted = result[first].double().item(), expected.value[first].item()
     detail = f"Expected {wanted:.9g}" + (f" ± {bound:.2g}" if bound else "")
-    if pattern != "unwritten":
+    if not is_poison(result[first]):
         detail += f" but got {got:.9g}"
     if wrong.numel() > 1:
         detail += f" at {list(first)}, the first of {int(wrong.sum()):,} in {wrong.numel():,}"
@@ -101,15 +117,20 @@ def _wrong(result: torch.Tensor, expected: Expected) -> torch.Tensor:
 def _pattern(result: torch.Tensor, expected: Expected, wrong: torch.Tensor) -> tuple[Pattern, str]:
     """The shape of the error, and words for it that disclose no data."""
     where, size = _where(wrong), result.element_size()
-    if size > 1 and (unset := result.contiguous().view(_BITS[size]) == POISON[size]).any():
-        return "unwritten", f"{_where(unset)} never written"
+
+    def some(mask: torch.Tensor, state: str) -> str:
+        exact = torch.equal(mask, wrong)
+        return f"{where} {state}" if exact else f"{where} wrong, and some are {state}"
+
+    if (unset := is_poison(result)).any():
+        return "unwritten", some(unset, "never written")
     got, wanted = result.double(), expected.value.double()
     if result.ndim == 2 and not _wrong(result.reshape(result.shape[::-1]).T, expected).any():
         return "transposed", "the values are right but transposed"
     if got.isnan().any():
-        return "not_finite", f"{_where(got.isnan())} NaN"
+        return "not_finite", some(got.isnan(), "NaN")
     if got[wrong].isinf().any():
-        return "not_finite", f"{_where(got.isinf() & wrong)} infinite"
+        return "not_finite", some(got.isinf() & wrong, "infinite")
     if not got[wrong].any():
         return "zero", f"{where} wrongly zero"
     error = (got - wanted).abs()[wrong]

@@ -22,7 +22,7 @@ from autograder.grades import score
 from autograder.grades.record import Check, Grade, TaskResult
 from autograder.judge.feedback.bugs import WARNINGS, bug_kinds
 from autograder.judge.interrupt import Interrupted, InterruptibleForkServer
-from autograder.submission.locate import Entry, locate
+from autograder.submission.locate import locate
 from autograder.submission.sources import Submission, read_source
 from autograder.text import clip
 
@@ -286,14 +286,9 @@ def _all_or_nothing(checks: tuple[Check, ...], *, undecided: bool) -> tuple[Chec
 
 def _notes(runner: "TaskRunner", result: TaskResult, *, wrong: bool) -> tuple[str, ...]:
     """A `wrong` answer gets no harmless warnings, which would distract from its failure."""
-    from autograder.judge.feedback.places import quote, skipped_statements
+    from autograder.judge.feedback.places import graded_from, quote, skipped_statements
 
-    notes, entry, task = [], runner.entry, runner.task
-    if isinstance(entry, Entry) and (Path(entry.file).name, entry.function) != (
-        task.file,
-        task.function,
-    ):
-        notes.append(f"Graded {entry.function} from {clip(entry.file, 120)}.")
+    notes = graded_from(runner.task, runner.entry)
     if not result.emulated:
         notes.append(
             "The emulator could not run every case. The GPU judged the values of those, "

@@ -1,6 +1,7 @@
 """The pytest plugin that selects one task's tests, hands them the student, and reports on them."""
 
 import dataclasses
+import functools
 import hashlib
 import inspect
 from collections.abc import Callable, Generator, Mapping, Sequence
@@ -15,12 +16,12 @@ from autograder.emulator.findings import Finding
 from autograder.errors import GraderError, UsageError
 from autograder.grades.record import Status, Timing
 from autograder.judge.case import Case, Student
-from autograder.judge.feedback import diagnosis, messages
 from autograder.judge.feedback.bugs import BugKind, Failure
+from autograder.judge.feedback.explain import Explainer
 from autograder.judge.repeats import Repeats
 from autograder.judge.task_runner import TaskRunner
 from autograder.sandbox.protocol import Device
-from autograder.text import clip, suggest
+from autograder.text import suggest
 
 # Told of each public case as it ends, with its title and its failure, while its worker still runs.
 OnCase = Callable[[Case, str, BaseException | None], None]
@@ -72,7 +73,6 @@ class JudgePlugin:
     plan: dict[str, Planned] = field(default_factory=dict)  # by pytest's node id
     error: BaseException | None = None
     _failed: set[Group] = field(default_factory=set)
-    _disclosed: set[Finding] = field(default_factory=set)  # said of a public test already
     _undecided: set[str] = field(default_factory=set)  # cases that the emulator left pending
     _repeats: Repeats = field(default_factory=Repeats)
     _case: Case | None = None
@@ -176,28 +176,28 @@ class JudgePlugin:
                 f"{item.nodeid} names {kind!r}. {suggest(kind, self.bug_kinds)}"
             )
             return {}
-        outcome = self._outcome(error, self._case, group)
+        try:
+            outcome = self._outcome(error, self._case, group)
+        except (GraderError, UsageError) as broken:
+            self.error = broken
+            return {}
         if outcome.status == "pending":
             self._undecided.add(self.plan[item.nodeid].case)
         return dataclasses.asdict(outcome)
 
     def _outcome(self, failure: Failure, case: Case, group: Group) -> Outcome:
-        finding = diagnosis.diagnose(failure, case, "" if self._failed else group.suspect)
-        kind, sources = self.bug_kinds[finding.kind], self.runner.sources
-        if kind.status != "pending":
+        told = self._explainer.explain(
+            failure, case, group.title, group.suspect, hidden=group.hidden
+        )
+        status = self.bug_kinds[told.kind].status
+        if status != "pending":
             self._failed.update(self.groups if self.first_failure_only else [group])
-        again = f"Run it again: {self.command}"
-        inputs = case.inputs
-        if chosen := case.clues.get("configuration"):
-            inputs += f", and {clip(chosen.message, 200)}"
-        full = messages.compose(group.title, inputs, finding, kind, sources, again)
-        if not group.hidden:
-            self._disclosed.add(finding)
-            return Outcome(kind.status, finding.kind, full, "", case.timing)
-        shown = finding if finding in self._disclosed else messages.redact(finding, kind, failure)
-        again = f"This test is hidden. Run the public ones: {self.command}"
-        message = messages.compose(group.title, "", shown, kind, sources, again)
-        return Outcome(kind.status, finding.kind, message, full, case.timing)
+        return Outcome(status, told.kind, told.message, told.staff_message, case.timing)
+
+    @functools.cached_property
+    def _explainer(self) -> Explainer:
+        tests, investigates = self.hidden_tests.with_name("tests"), not self.first_failure_only
+        return Explainer(self.runner, self.bug_kinds, tests, self.command, investigates)
 
 
 def case_id(item: pytest.Function) -> str:

@@ -7,11 +7,12 @@ from typing import Any
 
 import torch
 
-from autograder.emulator.cards import Card
 from autograder.emulator.findings import Finding, Traffic
 from autograder.emulator.tensors import tensors_in
 from autograder.judge.case import Function
 from autograder.judge.feedback.bugs import Failure
+from autograder.judge.feedback.places import place
+from autograder.judge.task_runner import TaskRunner
 from autograder.sandbox.protocol import Reply
 from autograder.text import clip, counted
 
@@ -44,7 +45,7 @@ def probe(function: Function, *args: Any, whole: bool = False) -> Footprint:
     if not reply.launches:
         raise Failure(Finding("no_launch", "The function launched no Triton kernel."))
     if not case.runner.advice:
-        case.runner.advice = _advise(reply, case.inputs, args, case.runner.card)
+        case.runner.advice = _advise(reply, case.inputs, args, case.runner)
     read = sum(line.useful_bytes for line in _traffic(reply) if line.verb == "reads")
     return Footprint(
         launches=len(reply.launches),
@@ -71,23 +72,25 @@ def tile_side(function: Function, *args: Any) -> int:
     return max(side, 16) if side < longest else 64
 
 
-def spot_check(function: Function, *args: Any, reads_all: bool = False) -> None:
+def spot_check(function: Function, *args: Any, reads_all: bool = False, pairs: int = 0) -> None:
     """Check the first, middle and last programs of each launch, at a size too large to interpret.
 
         spot_check(student.row_sum, blank(1 << 14, 1 << 14), reads_all=True)
 
     It fails the test for an access out of bounds, an int32 offset that wraps, a launch that does
     not compile or fit, and a grid that cannot cover the result. With `reads_all`, the grid must
-    cover every tensor argument too.
+    cover every tensor argument too. `pairs` is how many pairs, of an element of the first argument
+    and one of the second, must meet in one program, as queries and keys do.
     """
-    function._case.request("cpu", "spot check", args, reads_all=reads_all)
+    function._case.request("cpu", "spot check", args, reads_all=reads_all, pairs=pairs)
 
 
 def _traffic(reply: Reply) -> list[Traffic]:
     return [line for launch in reply.launches for line in launch.traffic]
 
 
-def _advise(reply: Reply, inputs: str, args: Sequence[Any], card: Card) -> list[str]:
+def _advise(reply: Reply, inputs: str, args: Sequence[Any], runner: TaskRunner) -> list[str]:
+    card = runner.card
     if not reply.launches or not all(launch.traffic for launch in reply.launches):
         return []
     least = max(1, sum(tensor.nbytes for tensor in tensors_in(args)) + reply.result_bytes)
@@ -101,7 +104,8 @@ def _advise(reply: Reply, inputs: str, args: Sequence[Any], card: Card) -> list[
         share = line.useful_bytes / max(1, line.moved_bytes)
         verdict = "coalesced" if share > 0.7 else "not coalesced"
         advice.append(
-            f"{clip(line.file, 80)}:{line.line} {clip(line.verb, 10)} {_bytes(line.moved_bytes)}, "
+            f"{place(line.file, line.line, runner.sources)} {clip(line.verb, 10)} "
+            f"{_bytes(line.moved_bytes)}, "
             f"using {share:.0%} of each 32-byte sector: {verdict}."
         )
     for launch in list({launch.kernel: launch for launch in reply.launches}.values())[:4]:

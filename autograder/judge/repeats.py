@@ -1,5 +1,6 @@
 """Run a test that has passed again: with each autotune configuration, and with new values."""
 
+import itertools
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -21,13 +22,12 @@ class Repeats:
 
     def run(self, case: Case, test: Callable[[], None]) -> None:
         drew_values = not torch.equal(torch.get_rng_state(), _fresh_state(case.seed))
+        self._called_twice = self._called_twice or _has_a_repeat(case)
         if case.calls and drew_values and not self._called_twice and self._tries < _TRIES:
             self._tries += 1
-            first = list(case.calls)
             torch.default_generator.manual_seed(case.seed + 1)
             test()
-            pairs = zip(first, case.calls[len(first) :], strict=False)
-            self._called_twice = any(differ_only_in_values(*pair) for pair in pairs)
+            self._called_twice = _has_a_repeat(case)
         while case.configuration + 1 < min(case.configurations, MOST_CONFIGURATIONS):
             case.configuration += 1
             case.calls.clear()
@@ -35,10 +35,31 @@ class Repeats:
             test()
 
 
+def _has_a_repeat(case: Case) -> bool:
+    return any(rules_out_remembering(*pair) for pair in itertools.combinations(case.calls, 2))
+
+
+def rules_out_remembering(one: Call, other: Call) -> bool:
+    """The same shapes and scalars, but every result is new. A fixed table may stay as it was."""
+    if not _same_form(one, other) or any(map(is_constant, tensors_in(one.args))):
+        return False
+    return not any(map(same_values, tensors_in(one.result), tensors_in(other.result)))
+
+
+def follows_its_twin(case: Case) -> bool:
+    """Whether the last call failed, after one with the same shapes and scalars had not."""
+    *earlier, last = case.calls or [Call(())]
+    return last.result is None and any(_same_form(call, last) for call in earlier)
+
+
+def _same_form(one: Call, other: Call) -> bool:
+    names = [""] * len(one.args)
+    return describe(names, one.args) == describe(names, other.args)
+
+
 def differ_only_in_values(one: Call, other: Call) -> bool:
     """The same shapes and scalars, and new values in every tensor that is not constant."""
-    names = [""] * len(one.args)
-    if describe(names, one.args) != describe(names, other.args):
+    if not _same_form(one, other):
         return False
     pairs = zip(tensors_in(one.args), tensors_in(other.args), strict=True)
     changed = [

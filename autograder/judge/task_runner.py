@@ -84,6 +84,11 @@ class TaskRunner:
                 self._stop(device)  # its CUDA context is lost, or full
         return reply, value
 
+    def twin(self, timeout: float) -> "TaskRunner":
+        """For the same code in a new worker, so that nothing done there can change a verdict."""
+        settings = self.launcher, self.private, timeout, None, self.card
+        return TaskRunner(self.task, self.entry, self.sources, *settings)
+
     def release_gpu_memory(self) -> None:
         if "cuda" in self._workers:
             self.request("cuda", "release")
@@ -103,7 +108,8 @@ class TaskRunner:
         task, debug = self.task, self.debug_root is not None
         file, function = self.entry.file, self.entry.function
         rules = task.tf32, task.autotune, task.copies
-        return Job(device, "", file, function, *rules, debug, bool(task.speed), self.card.name)
+        job = Job(device, "", file, function, *rules, debug, bool(task.speed), self.card.name)
+        return dataclasses.replace(job, other_entries=self.entry.other_entries)
 
     def _local_session(self) -> "Session":
         from autograder.worker.session import Session  # only a debugging judge imports Triton

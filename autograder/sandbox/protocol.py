@@ -32,6 +32,7 @@ class Job:
     debug: bool = False
     timed: bool = False
     card: str = A100.name  # which the emulator stands in for
+    other_entries: tuple[str, ...] = ()  # the functions of other tasks in the same notebook
 
 
 @dataclass(frozen=True)

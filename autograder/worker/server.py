@@ -2,6 +2,7 @@
 
 import contextlib
 import dataclasses
+import functools
 import mmap
 import os
 import socket
@@ -12,6 +13,7 @@ from typing import Any
 
 from autograder.sandbox import wire
 from autograder.sandbox.protocol import Job, Reply
+from autograder.worker.experiments.runner import Experiments
 from autograder.worker.session import Session
 from autograder.worker.timed_calls import TimedCalls
 from autograder.worker.tracing import traced_call
@@ -45,12 +47,16 @@ class Server:
                 reply, value = self._session.call(request["names"], args)
             case "trace":
                 reply, value = traced_call(self._session, request["names"], args)
+            case "examine":
+                reply, value = self._experiments.examine(request["names"], args)
+            case "attempt":
+                reply, value = self._experiments.attempt(args, request["edit"])
             case "probe":
                 probe, whole = self._session.probe, request["whole"]
                 return self._in_fork(lambda: probe(request["names"], args, whole=whole))
             case "spot check":
-                check, reads_all = self._session.spot_check, request["reads_all"]
-                return self._in_fork(lambda: check(request["names"], args, reads_all=reads_all))
+                check, rules = self._session.spot_check, (request["reads_all"], request["pairs"])
+                return self._in_fork(lambda: check(request["names"], args, *rules))
             case "prepare":
                 reply = self._timed.prepare(request["names"], args, request["seed"])
             case "round":
@@ -60,6 +66,11 @@ class Server:
             case "release":
                 self._timed.release()
         self._send(dataclasses.asdict(reply), value)
+
+    @functools.cached_property
+    def _experiments(self) -> Experiments:
+        """The judge starts a worker for these alone."""
+        return Experiments(self._session)
 
     @contextlib.contextmanager
     def _release_gpu(self) -> Iterator[None]:

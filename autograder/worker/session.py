@@ -72,12 +72,12 @@ class Session(hooks.Observer):
     def load(self) -> None:
         """Import the student's file. A failure is kept, and fails every call."""
         with self.guarded():
-            if not self.job.file.endswith(".py"):
+            if not self.job.file.endswith((".py", ".ipynb")):
                 with self.compiling():
                     self._function = native.load(self.job, self.journal, self._provenance)
                 return
             with self._on_device():
-                module = self._loader.load(self.job.file, self.job.function)
+                module = self._loader.load(self.job.file, self.job.function, self.job.other_entries)
             self.journal.clear()  # demos are not graded
             self._lasting.clear()
             function = getattr(module, self.job.function, None)
@@ -117,7 +117,9 @@ class Session(hooks.Observer):
                 del self.journal.faults[kind]
         return self.journal.reply(result_bytes=sum(t.nbytes for t in tensors_in(result)))
 
-    def spot_check(self, names: Sequence[str], args: Sequence[Any], *, reads_all: bool) -> Reply:
+    def spot_check(
+        self, names: Sequence[str], args: Sequence[Any], reads_all: bool, pairs: int
+    ) -> Reply:
         """Check a few programs of each launch, on inputs that are too large to interpret."""
         assert self.emulator is not None
         coverage, self._probing = self.emulator.spot_check(), True
@@ -130,6 +132,8 @@ class Session(hooks.Observer):
                 coverage.shortfall(t, "writes") for t in tensors_in(result) if began_empty(t)
             ]
             problems += [coverage.shortfall(t, "reads") for t in tensors_in(args) if reads_all]
+            if pairs:
+                problems.append(coverage.missed_pairs(args[0], args[1], pairs))
             for problem in filter(None, [*problems, coverage.dropped_partials()]):
                 self.journal.fail(problem)
         return self.journal.reply()

@@ -75,13 +75,7 @@ BUG_KINDS = {
     "memory": BugKind("Your code used too much memory.", "Check the sizes of what you allocate."),
     "limit": BugKind("Your code started too many processes, or stored too much.", flagged=True),
     "garbled": BugKind("The worker's reply was garbled, or far too large.", flagged=True),
-    "compile": BugKind(
-        "Triton's compiler refuses the kernel.",
-        "A kernel is not ordinary Python. Tile sizes are `tl.constexpr` powers of two, with at "
-        "most 2^20 elements in a tile. A variable keeps one type and shape through a loop, and "
-        "there is no break, lambda, list or plain global. "
-        "`print(x)` and `breakpoint()` work only under `make debug`.",
-    ),
+    "compile": BugKind("Triton's compiler refuses the kernel."),
     "nvcc": BugKind("nvcc refuses the file.", "Mend the first error first.", of_file=True),
     "resources": BugKind(
         "The launch does not fit the GPU.",

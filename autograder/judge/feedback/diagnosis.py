@@ -7,7 +7,12 @@ from autograder.emulator.tensors import tensors_in
 from autograder.judge.case import Call, Case
 from autograder.judge.compare import Mismatch
 from autograder.judge.feedback.bugs import BUG_KINDS, Failure
-from autograder.judge.repeats import differ_only_in_values, is_constant, same_values
+from autograder.judge.repeats import (
+    differ_only_in_values,
+    follows_its_twin,
+    is_constant,
+    same_values,
+)
 
 _GEOMETRY = ("out_of_bounds", "unwritten", "collision", "illegal_access")
 
@@ -23,7 +28,8 @@ def diagnose(failure: Failure, case: Case, suspect: str) -> Finding:
     for kind in ("outside_triton", "copied_input", "hidden_work"):
         if kind in clues:
             return clues[kind]
-    if _repeats_itself(case):
+    cached = finding.kind in ("no_launch", "outside_triton") and follows_its_twin(case)
+    if cached or _repeats_itself(case):
         return Finding("remembered", "New inputs got the result of an earlier call.")
     if suspect in ("axes", "strides") and finding.kind in _GEOMETRY:
         return dataclasses.replace(finding, kind=suspect)

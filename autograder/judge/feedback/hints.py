@@ -1,4 +1,4 @@
-"""Hints for slips whose error, from Python or from Triton, does not say what to mend."""
+"""Hints for slips in a wrapper whose error does not say what to mend."""
 
 import re
 
@@ -14,28 +14,26 @@ _HINTS = (
         "A kernel is launched with a grid: kernel[grid](...). And `tl.` functions work only inside "
         "one: the wrapper has `triton.cdiv`.",
     ),
-    (r"__pow__", "", "A tile has no `**`. Multiply, or use libdevice's `pow`."),
     (
-        r"module 'triton\.language[\w.]*' has no attribute",
+        r"dynamic_func\(\) (missing|takes|got)",
         "",
-        "Triton has no function of that name there. Build it from those that it has, or look in "
-        "`from triton.language.extra import libdevice`.",
+        "The launch's arguments do not match the kernel's parameters. Compare the two lists.",
     ),
     (
-        "",
-        r"[<>]=?\s*[\w.]+\s*[&|]\s*\w",
-        "`&` binds more tightly than `<`. Put each comparison in parentheses.",
+        r"'float' object cannot be interpreted as an integer",
+        r"\w\[",
+        "The grid holds a float, as `/` gives. Use `triton.cdiv`, which rounds up.",
     ),
     (
-        "",
-        r"tl\.(max|min)\(.*,\s*-?\d+\.\d*\s*\)",
-        "tl.max reduces along an axis. To compare element by element, use tl.maximum.",
+        r"'NoneType'",
+        r"\w\[.*\]\(",
+        "A launch returns no result. The kernel stores into a tensor that the wrapper allocates.",
     ),
 )
 
 
 def hint_for(finding: Finding, line: str) -> str:
-    if finding.kind in ("exception", "compile"):
+    if finding.kind == "exception":
         for in_error, in_line, hint in _HINTS:
             if re.search(in_error, finding.message) and re.search(in_line, line):
                 return hint

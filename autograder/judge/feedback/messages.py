@@ -1,31 +1,43 @@
 """Write the message for a failure: its input, the student's line, what happened, and a hint."""
 
-import dataclasses
 from collections.abc import Mapping
+from dataclasses import replace
 
 from autograder.emulator.findings import Finding
 from autograder.judge.feedback.bugs import BugKind, Failure
 from autograder.judge.feedback.hints import hint_for
+from autograder.judge.feedback.investigation import Evidence
 from autograder.judge.feedback.places import quote
 from autograder.text import clip
 
+_PROOF = "One change there makes this case pass."
+
 
 def compose(
-    title: str,
-    inputs: str,
+    heading: str,
     finding: Finding,
     kind: BugKind,
     sources: Mapping[str, str],
-    command: str,
+    commands: str,
+    evidence: Evidence,
 ) -> str:
+    """The kind's hint may be a guess, so it gives way to any evidence."""
     if kind.status == "not_started":
         return f"Not started: fill in {finding.file}." if finding.file in sources else kind.summary
-    lines = [] if kind.of_file else [f"{title}: {inputs}" if inputs else title]
-    lines += [place := quote(finding, sources), clip(finding.message, 900)]
-    if hint := hint_for(finding, place) or kind.hint:
+    causes = [replace(each, message=f"{each.message} {_PROOF}") for each in evidence.causes]
+    said = {each.message for each in evidence.causes}
+    seen = [*(each for each in evidence.traced[:1] if each.message not in said), *causes]
+    facts = [finding, *seen] if finding.file else [*seen, finding]
+    lines, quoted = [] if kind.of_file else [heading], ""
+    for fact in facts:
+        place = quote(fact, sources)
+        lines += [place * (place != quoted), clip(fact.message, 900)]
+        quoted = place or quoted
+    lines += [evidence.resembles, evidence.relation, evidence.example]
+    if not evidence and (hint := hint_for(finding, quote(finding, sources)) or kind.hint):
         lines.append(f"Hint: {hint}")
     if kind.status == "failed":
-        lines.append(command)
+        lines.append(commands)
     return "\n".join(filter(None, lines))
 
 
@@ -38,4 +50,4 @@ def redact(finding: Finding, kind: BugKind, failure: Failure) -> Finding:
             if finding.kind != "values"
             else failure.safe_message
         )
-    return dataclasses.replace(finding, message=message)
+    return replace(finding, message=message)

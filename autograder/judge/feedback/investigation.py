@@ -1,0 +1,180 @@
+"""Find out why a public case failed, by experiments in a worker of their own.
+
+Nothing here is a guess. A fact comes from the trace or from a comparison, and a line is blamed only
+if an edit of that line alone makes the case pass. The edit itself is not shown.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import torch
+
+from autograder.emulator.findings import Finding
+from autograder.emulator.tensors import tensors_in
+from autograder.judge.case import Call, describe
+from autograder.judge.compare import Expected, Mismatch, is_right
+from autograder.judge.feedback import resemblance
+from autograder.judge.feedback.bugs import Failure
+from autograder.judge.feedback.guide import Guide
+from autograder.judge.feedback.resemblance import parts
+from autograder.judge.feedback.shrink import Args, shrink, sizes_of, sliced, table
+from autograder.judge.task_runner import TaskRunner
+
+_SECONDS = 30.0
+_MOST_EDITS = 1500
+_FAULTS = ("out_of_bounds", "race", "collision", "uninitialised", "changed_input")
+
+
+@dataclass
+class Evidence:
+    resembles: str = ""  # the result, in words that give no input away
+    relation: str = ""  # of the result to the right one
+    traced: list[Finding] = field(default_factory=list)
+    causes: list[Finding] = field(default_factory=list)  # lines at which one edit mends the case
+    example: str = ""
+
+    def __bool__(self) -> bool:
+        return bool(self.resembles or self.relation or self.traced or self.causes)
+
+
+def compare(failure: Failure, call: Call, names: list[str], guide: Guide | None) -> Evidence:
+    """What the result alone shows."""
+    evidence, results = Evidence(), list(tensors_in(call.result))
+    if isinstance(failure, Mismatch) and failure.pattern != "unwritten":
+        got, right = failure.result, failure.expected
+        part = next((i for i, result in enumerate(results) if result is got), None)
+        if part is not None and guide:
+            facts = guide, call.args, part, got, right
+            evidence.resembles = resemblance.usual_mistake(*facts)
+            evidence.relation = "" if evidence.resembles else resemblance.one_tile(*facts)
+        if part is not None and not evidence.relation:
+            evidence.relation = resemblance.relation(call.args, names, got, right)
+    return evidence
+
+
+def investigate(
+    failure: Failure, call: Call, runner: TaskRunner, guide: Guide | None, configuration: int
+) -> Evidence:
+    evidence = compare(failure, call, list(runner.task.parameters), guide)
+    if isinstance(failure, Mismatch) or failure.finding.kind in _FAULTS:
+        with contextlib.closing(runner.twin(_SECONDS)) as twin, contextlib.suppress(Failure):
+            _Investigation(failure, call, twin, guide, configuration, evidence).run()
+    return evidence
+
+
+@dataclass
+class _Investigation:
+    failure: Failure
+    call: Call
+    runner: TaskRunner
+    guide: Guide | None
+    configuration: int
+    evidence: Evidence
+
+    def run(self) -> None:
+        """Raises Failure when its time is up, and what it has found by then stands."""
+        args, guide = self.call.args, self.guide
+        reply, masks = self._request("examine", args)
+        for clue, unread in zip(
+            reply.clues, masks if isinstance(masks, tuple) else (), strict=False
+        ):
+            if unread is None or self._matters(unread):
+                self.evidence.traced.append(clue)
+        trials: list[tuple[Args, Any]] = [(args, self._expected())]
+        if guide and self._fails(args):
+            small = shrink(guide, args, self._fails)
+            self.evidence.example = self._example(small)
+            trials[:0] = [(each, guide.reference(*each)) for each in (small, *self._ragged(small))]
+        if any(trials[-1][1]):
+            self._find_causes(trials)
+
+    def _request(self, do: str, args: Args, **more: Any) -> Any:
+        return self.runner.request("cpu", do, args, configuration=self.configuration, **more)
+
+    def _expected(self) -> tuple[Expected | None, ...]:
+        """The guide's reference, with the test's own for the part that failed."""
+        results, failure = list(tensors_in(self.call.result)), self.failure
+        known: list[Expected | None] = [None] * len(results)
+        if self.guide:
+            known = [*parts(self.guide.reference(*self.call.args))]
+        if isinstance(failure, Mismatch):
+            pairs = zip(results, known, strict=False)
+            known = [failure.expected if result is failure.result else e for result, e in pairs]
+        return tuple(known)
+
+    def _matters(self, unread: Any) -> bool:
+        """Whether the right result depends on elements that were never read, or never written."""
+        args, guide = self.call.args, self.guide
+        if not any(map(torch.is_tensor, unread)):
+            return isinstance(self.failure, Mismatch) and self.failure.pattern in (
+                "unwritten",
+                "zero",
+            )
+        if not guide:
+            return any(mask.all() for mask in tensors_in(unread))
+        right = parts(guide.reference(*args))
+        for change in (
+            lambda x: x.double().abs() * 2 + 1,
+            lambda x: x.flatten().roll(1).view_as(x),
+        ):
+            changed = [
+                torch.where(mask, change(arg).to(arg.dtype), arg) if torch.is_tensor(mask) else arg
+                for arg, mask in zip(args, unread, strict=False)
+            ]
+            with contextlib.suppress(RuntimeError, IndexError):  # such as an index out of range
+                other = parts(guide.reference(*changed))
+                if any(
+                    not torch.equal(a.value, b.value) for a, b in zip(right, other, strict=True)
+                ):
+                    return True
+        return False
+
+    def _fails(self, args: Args) -> bool:
+        """In the way that the case did."""
+        assert self.guide
+        if not self.guide.allowed(*args):
+            return False
+        reply, result = self._request("attempt", args, edit=-1)
+        if not isinstance(self.failure, Mismatch):
+            return any(fault.kind == self.failure.finding.kind for fault in reply.faults)
+        return not reply.faults and not is_right(result, parts(self.guide.reference(*args)))
+
+    def _ragged(self, small: Args) -> Iterator[Args]:
+        """A middling input whose axes all differ, on which a wrong edit is unlikely to pass."""
+        assert self.guide
+        args, least = self.call.args, sizes_of(self.guide, small)
+        for number, (name, size) in enumerate(sizes_of(self.guide, args).items()):
+            length = min(size - number - 1, least[name] + 4 + 2 * number)
+            shorter = sliced(self.guide, args, {name: max(length, least[name])})
+            args = shorter if self.guide.allowed(*shorter) else args
+        yield args
+
+    def _example(self, args: Args) -> str:
+        assert self.guide
+        names, (reply, result) = (
+            self.runner.task.parameters,
+            self._request("attempt", args, edit=-1),
+        )
+        heading = f"The smallest input that fails: {describe(names, args)}"
+        if reply.faults:
+            return f"{heading}."
+        rows = [(name, arg) for name, arg in zip(names, args, strict=True) if torch.is_tensor(arg)]
+        for got, right in zip(tensors_in(result), parts(self.guide.reference(*args)), strict=False):
+            if not is_right(got, (right,)):
+                rows += [("expected", right.value), ("got", got)]
+                break
+        return f"{heading}\n{table(rows)}"
+
+    def _find_causes(self, trials: list[tuple[Args, Any]]) -> None:
+        for number in range(_MOST_EDITS):
+            for args, expected in trials:
+                reply, result = self._request("attempt", args, edit=number)
+                if not reply.clues:
+                    return
+                if reply.faults or not is_right(result, parts(expected)):
+                    break
+            else:
+                self.evidence.causes.append(reply.clues[0])
+                return

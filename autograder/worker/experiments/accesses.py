@@ -1,0 +1,168 @@
+"""Read a trace: which cells the kernel leaves out, and what in its addresses explains that."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import torch
+
+from autograder.emulator.findings import Finding
+from autograder.emulator.trace import TileAccess
+from autograder.text import counted
+
+_MOST_LANES = 1 << 23
+
+
+@dataclass
+class Site:
+    """The accesses that one line of one launch makes to one tensor."""
+
+    file: str
+    line: int
+    verb: str
+    grid: tuple[int, ...]
+    programs: dict[Any, list[TileAccess]] = field(default_factory=lambda: defaultdict(list))
+
+    def finding(self, kind: str, message: str) -> Finding:
+        return Finding(kind, message, self.file, self.line)
+
+    def runs(self) -> Iterator[tuple[str, list[TileAccess]]]:
+        """The first program's steps, and the first access of each program."""
+        yield "step", next(iter(self.programs.values()))
+        yield "program", [steps[0] for steps in self.programs.values()]
+
+
+class Accesses:
+    """Takes the place of the emulator's trace."""
+
+    def __init__(self) -> None:
+        self.lanes_left = _MOST_LANES
+        self._sites: dict[int, dict[Any, Site]] = defaultdict(dict)  # by the storage's address
+        self._launch, self._grid = 0, (1, 1, 1)
+
+    def begin_launch(self, kernel: str, grid: Any, regions: Any) -> None:
+        self._launch, self._grid = self._launch + 1, grid
+
+    def record(self, access: TileAccess) -> None:
+        self.lanes_left -= len(access.cells) + 64
+        if self.lanes_left > 0:
+            key = (self._launch, access.file, access.line, access.verb)
+            site = self._sites[access.region.address].setdefault(key, Site(*key[1:], self._grid))
+            site.programs[access.program].append(access)
+
+    def end_launch(self) -> None:
+        pass
+
+    def has_loops(self) -> bool:
+        """Whether a program made several accesses at one line."""
+        return any(len(next(site.runs())[1]) > 1 for site in self._all())
+
+    def at(self, file: str, line: int) -> list[Site]:
+        return [site for site in self._all() if (site.file, site.line) == (file, line)]
+
+    def _all(self) -> Iterator[Site]:
+        return (site for each in self._sites.values() for site in each.values())
+
+    def sites(self, tensor: torch.Tensor, verb: str) -> list[Site]:
+        every = self._sites[tensor.untyped_storage().data_ptr()].values()
+        return [site for site in every if (site.verb == "reads") == (verb == "reads")]
+
+
+def wrong_stride(site: Site, tensor: torch.Tensor, name: str, others: set[int]) -> Finding | None:
+    """`others` has the strides of the other tensors."""
+    access, strides = next(site.runs())[1][0], tensor.stride()
+    shape = access.values.data.shape
+    if tensor.ndim < 2 or len(access.cells) != np.prod(shape):
+        return None
+    tile = access.cells.reshape(shape)
+    steps = [int(np.diff(tile, axis=i).flat[0]) for i, size in enumerate(shape) if size > 1]
+    starts = [int(first.cells[0]) for first in list(site.runs())[1][1][:2]]
+    if len(steps) < 2 and len(starts) == 2 and starts[1] - starts[0] != len(access.cells):
+        steps.append(starts[1] - starts[0])
+    for step in steps:
+        if step > 2 and step not in strides and step in {*tensor.shape, *others}:
+            whose = "the length of one of its axes" if step in tensor.shape else "another tensor's"
+            message = (
+                f"This line walks {name} with a stride of {step:,}, which is {whose}. "
+                f"{name} has the shape {tuple(tensor.shape)} and the strides {strides}."
+            )
+            return site.finding("strides", message)
+    return None
+
+
+def overlap(site: Site) -> Finding | None:
+    """Steps of a loop, or programs, that do not move on by a whole tile."""
+    for noun, run in site.runs():
+        if len(run) < 2 or len(run[0].cells) < 2:
+            continue
+        if all(np.array_equal(run[0].cells, other.cells) for other in run[1:]):
+            who = f"All {len(run):,} {'steps of the loop' if noun == 'step' else 'programs'}"
+            return site.finding(f"same_{noun}s", f"{who} {site.verb[:-1]} the same cells here.")
+        one, other = (np.unique(access.cells) for access in run[:2])
+        if 0 < len(np.intersect1d(one, other)) < len(one):
+            message = (
+                f"Each {noun} {site.verb} a tile of {len(one):,} here, but the next one starts "
+                f"only {counted(abs(int(other[0] - one[0])), 'element')} later, so they overlap."
+            )
+            return site.finding("overlap", message)
+    return None
+
+
+def left_out(
+    sites: list[Site], tensor: torch.Tensor, name: str, verb: str
+) -> tuple[Finding, Any] | None:
+    """What is never read or written and why, with a mask of those elements."""
+    done = "read" if verb == "reads" else "written"
+    for site in sites:
+        missed = ~_covered([site], tensor)
+        if (
+            missed.any()
+            and (found := overlap(site))
+            and (len(sites) == 1 or found.kind != "overlap")
+        ):
+            words = f"{found.message} {_which(missed, name)} never {done} by this line."
+            return site.finding(found.kind, words), missed
+    missed = ~_covered(sites, tensor)
+    if not missed.any():
+        return None
+    words = f"{_which(missed, name)} never {done}"
+    if not sites:
+        return Finding("untouched", f"{words} by any kernel."), missed
+    site = sites[-1]
+    if _covered(sites, tensor, masked_too=True)[missed].all():
+        return site.finding("masked", f"{words}: the mask on this line leaves them out."), missed
+    grid = " × ".join(str(size) for axis, size in enumerate(site.grid) if not axis or size > 1)
+    steps = len(next(site.runs())[1])
+    tile = " × ".join(map(str, next(site.runs())[1][0].values.data.shape))
+    loop = f"{steps:,} tiles" if steps > 1 else "one tile"
+    reach = f"The grid is {grid}, and each program {site.verb} {loop} of {tile} here."
+    return site.finding("unreached", f"{words}. {reach}"), missed
+
+
+def _covered(sites: list[Site], tensor: torch.Tensor, masked_too: bool = False) -> torch.Tensor:
+    hit = np.zeros(tensor.untyped_storage().nbytes() // tensor.element_size(), bool)
+    for site in sites:
+        for access in itertools.chain(*site.programs.values()):
+            cells = access.cells if masked_too else access.cells[access.active]
+            if access.width != tensor.element_size():
+                return torch.ones(tensor.shape, dtype=torch.bool)
+            hit[cells[(cells >= 0) & (cells < len(hit))]] = True
+    return torch.from_numpy(hit).as_strided(tensor.shape, tensor.stride(), tensor.storage_offset())
+
+
+def _which(missed: torch.Tensor, name: str) -> str:
+    """The subject of a sentence: 'Rows 1 to 3 of x are'."""
+    if missed.all():
+        return f"{name} is"
+    table = missed.flatten(0, -2) if missed.ndim > 1 else missed[:, None]
+    for noun, axis in (("Row" if missed.ndim > 1 else "Element", 1), ("Column", 0)):
+        places = table.all(axis).nonzero().flatten().tolist()
+        if places and (table.any(axis) == table.all(axis)).all():
+            if len(places) == 1:
+                return f"{noun} {places[0]:,} of {name} is"
+            if places[-1] - places[0] == len(places) - 1:
+                return f"{noun}s {places[0]:,} to {places[-1]:,} of {name} are"
+    return f"{int(missed.sum()):,} of the {missed.numel():,} elements of {name} are"

@@ -1,0 +1,152 @@
+"""Edits that add what an expression lacks, or take away what is too much."""
+
+import ast
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from autograder.worker.experiments.function import Edit, Function, called, loaded, stored
+
+_REDUCTIONS = {"sum": "0.0", "max": "float('-inf')", "min": "float('inf')"}
+
+
+def masks(f: Function) -> Iterator[Edit]:
+    for node in f.each(ast.Call):
+        known = [name for name in f.defined_before(node) if f.types[name].sort == "bool"]
+        known += [f.text(c) for c in f.each(ast.Compare) if c.lineno < node.lineno and not known]
+        if called(node) in _REDUCTIONS and node.args:
+            operand = node.args[0]
+            bug = f"The lanes past the end of the tile count in this `{called(node)}`."
+            for mask in known:
+                kept = f"tl.where({mask}, {f.text(operand)}, {_REDUCTIONS[called(node)]})"
+                yield f.replace(operand, kept, bug)
+
+
+def tile_starts(f: Function) -> Iterator[Edit]:
+    """A program's or a step's number, used as if it were an offset."""
+    numbers = {"": "program"} | {f.text(loop.target): "step" for loop in f.each(ast.For)}
+    numbers |= {f.text(n.targets[0]): "program" for n in f.each(ast.Assign) if _is_id(n.value)}
+    for node in f.each(ast.Name | ast.Call):
+        owner = "program" if _is_id(node) else numbers.get(getattr(node, "id", None))  # type: ignore[arg-type]
+        if owner and isinstance(getattr(f.parents[node], "op", None), ast.Add):
+            for name in _scalars(f, node):
+                unit = "the block size" if name.isupper() and len(name) > 2 else "its stride"
+                bug = f"`{f.text(node)}` is the {owner}'s number, and is not multiplied by {unit}."
+                yield f.replace(node, f"({f.text(node)} * {name})", bug)
+
+
+def _is_id(node: Any) -> bool:
+    return any(
+        called(part) == "program_id"
+        for part in (node, getattr(getattr(node, "func", None), "value", None))
+    )
+
+
+def _scalars(f: Function, node: Any) -> list[str]:
+    parameters = [argument.arg for argument in f.tree.args.args]
+    found = [name for name in parameters if f.sort(ast.Name(name)) == "int"]
+    return sorted(found, key=lambda name: name not in f.unused())
+
+
+def unused_values(f: Function) -> Iterator[Edit]:
+    """A variable or a parameter that nothing uses is likely what is missing."""
+    return missing_terms(f, f.unused())
+
+
+def missing_terms(f: Function, only: set[str] | None = None) -> Iterator[Edit]:
+    counters = {name for n in f.each(ast.Assign) if _is_id(n.value) for name in stored(n)}
+    counters |= {f.text(loop.target) for loop in f.each(ast.For)}
+    for node in _operands(f):
+        text, sort = f.text(node), f.sort(node)
+        known = [name for name in f.defined_before(node) if name not in loaded(node)]
+        known = [name for name in known if only is None or name in only]
+        for name in known:
+            theirs = f.types[name]
+            if sort == theirs.sort == "float":
+                for operator, word in _FLOAT_TERMS.items():
+                    bug = f"`{text[:50]}` lacks {word}" + (
+                        f": `{name}` is never used." if only else "."
+                    )
+                    for term in _spellings(f, name):
+                        yield f.replace(node, f"(({text}) {operator} {term})", bug)
+            elif sort == theirs.sort == "bool":
+                for term in _spellings(f, name):
+                    bug = "This mask covers only one of the conditions that it needs."
+                    yield f.replace(node, f"(({text}) & {term})", bug)
+            elif sort in ("int", "pointer") and theirs.sort == "int":
+                yield from _missing_offset(f, node, name, name in counters)
+
+
+_FLOAT_TERMS = {"*": "a factor", "/": "a division", "-": "a subtraction", "+": "a term"}
+
+
+def _missing_offset(f: Function, node: Any, name: str, counts: bool) -> Iterator[Edit]:
+    text, parent = f.text(node), f.parents[node]
+    if counts or f.types[name].shape:
+        what = (
+            "the loop's step" if name in {f.text(loop.target) for loop in f.each(ast.For)} else ""
+        )
+        bug = f"`{text[:50]}` lacks an offset: it should also depend on {what or f'`{name}`'}."
+        if called(node) == "arange" or isinstance(node, ast.Name) or f.sort(node) == "pointer":
+            yield f.replace(node, f"({text} + {name})", bug)
+            for scalar in _scalars(f, node) if counts else ():
+                yield f.replace(node, f"({text} + {name} * {scalar})", bug)
+    elif f.sort(node) == "int" and (
+        isinstance(getattr(parent, "op", None), ast.Add) and name in _scalars(f, node)
+    ):
+        bug = f"`{text[:50]}` is not multiplied by its stride or block size."
+        yield f.replace(node, f"(({text}) * {name})", bug)
+
+
+def _spellings(f: Function, name: str) -> list[str]:
+    has_matrices = any(len(known.shape) > 1 for known in f.types.values())
+    return [name, f"{name}[:, None]"] if has_matrices and len(f.types[name].shape) == 1 else [name]
+
+
+def _operands(f: Function) -> Iterator[Any]:
+    """The expressions to which something could be added, the last ones first."""
+    for node in reversed(f.each(ast.Name | ast.Subscript | ast.Call | ast.BinOp | ast.Compare)):
+        parent = f.parents[node]
+        inside = isinstance(parent, ast.Subscript | ast.Attribute | ast.Tuple | ast.Expr)
+        inside |= called(parent) in ("arange", "zeros", "full", "range")
+        repeats = isinstance(getattr(parent, "op", None), ast.Mult) and f.sort(node) != "float"
+        repeats |= isinstance(parent, ast.BinOp) and f.sort(node) == "pointer"
+        is_read = isinstance(getattr(node, "ctx", ast.Load()), ast.Load)
+        if is_read and not inside and not repeats and f.sort(node) != "other":
+            yield node
+
+
+def rescaling(f: Function) -> Iterator[Edit]:
+    """A running sum of exponentials, whose reference point moves."""
+    calls = [node for node in f.each(ast.Call) if called(node) in ("exp", "exp2")]
+    maxima = [f.text(n.targets[0]) for n in f.each(ast.Assign) if called(n.value) == "maximum"]
+    for loop, new in itertools.product(f.each(ast.For) if calls else (), maxima):
+        for node in loop.body:
+            name = next(iter(stored(node)), "")
+            if (
+                f.sort(ast.Name(name)) != "float"
+                or name not in f.defined_before(loop)
+                or name == new
+            ):
+                continue
+            for old in set(f.defined_before(loop)) & stored(loop) - {name}:
+                factor = f"{f.text(calls[0].func)}({old} - {new})"
+                bug = f"`{name}` is not rescaled when the running maximum changes."
+                for term in (factor, f"{factor}[:, None]"):
+                    yield f.replace(node, f"{name} = {name} * {term}; {f.text(node)}", bug)
+
+
+def extra_terms(f: Function) -> Iterator[Edit]:
+    for node in f.each(ast.BinOp):
+        for kept, extra in ((node.left, node.right), (node.right, node.left)):
+            if f.sort(kept) == f.sort(node):
+                bug = f"`{f.text(extra)[:50]}` does not belong in this expression."
+                yield f.replace(node, f"({f.text(kept)})", bug)
+    for node in f.each(ast.UnaryOp):
+        yield f.replace(
+            node, f"({f.text(node.operand)})", f"`{f.text(node)[:50]}` has the wrong sign."
+        )
+    for node in f.each(ast.Call):
+        if called(node) in ("exp", "exp2") and node.args:
+            operand = f.text(node.args[0])
+            yield f.replace(node.args[0], f"-({operand})", f"`{operand[:50]}` has the wrong sign.")
