@@ -67,7 +67,7 @@ def test_mul_relu_shapes(student):
     """Tiny, very wide and very tall results, with large values and zeros"""
     for n0, n1 in outer_shapes(student.mul_relu_block_triton):
         x, y = spread(n0), spread(n1)
-        x[2::5], y[2::7] = 0, 0
+        x[2::5], y[2::7], x[4::10], y[4::14] = 0.0, 0.0, -0.0, -0.0
         assert_matches(student.mul_relu_block_triton(x, y), reference.mul_relu(x, y))
 
 
@@ -76,7 +76,7 @@ def test_backward_shapes(student):
     """A tiny, a very wide and a very tall dz, with large values and zeros"""
     for n0, n1 in outer_shapes(student.mul_relu_block_back_triton, with_dz=True):
         x, y, dz = spread(n0), spread(n1), spread(n1, n0)
-        x[2::5], y[2::7] = 0, 0
+        x[2::5], y[2::7], x[4::10], y[4::14] = 0.0, 0.0, -0.0, -0.0
         x[3::5] *= 1e-15  # a product this small is still above zero
         result = student.mul_relu_block_back_triton(x, y, dz)
         assert_matches(result, reference.mul_relu_back(x, y, dz))
@@ -123,13 +123,15 @@ def test_softmax_shapes(student, shape):
 def test_softmax_extremes(student):
     """Rows at the ends of the range, rising, falling and with one far outlier"""
     t = tile_side(student.softmax_triton, blank(4, 20_000)) + 777
-    x = uniform(7, t, limit=2)
+    x = uniform(8, t, limit=2)
     x[0] += 9990
     x[1] -= 9997
     x[2] += torch.linspace(-150, 150, t)
     x[3] += torch.linspace(150, -150, t)
     x[4] = uniform(t, limit=1e4)
     x[5, 0], x[6, -1] = 300, 300
+    x[7] -= 200
+    x[7, t // 2] = -0.0
     assert_matches(student.softmax_triton(x), reference.softmax(x))
     x = torch.rand(2, 3) - 1e4  # so short and low that padding with -10,000 outweighs it
     assert_matches(student.softmax_triton(x), reference.softmax(x))

@@ -5,7 +5,7 @@ import reference
 import torch
 from torch import randn
 
-from autograder.testing import assert_matches, blank, on_gpu, probe, tile_side
+from autograder.testing import assert_matches, blank, on_gpu, probe, spot_check, tile_side
 
 task, cases = pytest.mark.task, pytest.mark.parametrize
 
@@ -17,6 +17,8 @@ def test_add(student, n0):
     for const_val in (10.0, -2.5):
         x = randn(n0)
         assert_matches(student.add_triton(x, const_val), reference.add(x, const_val))
+    if n0 == 1024:  # after the small cases, whose failures are easier to read
+        spot_check(student.add_triton, blank(4096), 1.5, reads_all=True)
 
 
 @task("task02", weight=2)
@@ -44,6 +46,7 @@ def test_add_tiling(student, n0):
     assert programs > 1, "One program does all the work."
     x = randn(n0)
     assert_matches(student.add_block_triton(x, 10.0), reference.add(x, 10.0))
+    spot_check(student.add_block_triton, blank(1 << 24), 1.5, reads_all=True)
 
 
 @task("task03")
@@ -60,6 +63,8 @@ def test_outer_oblong(student, n0, n1):
     """Two vectors of different lengths"""
     x, y = randn(n0), randn(n1)
     assert_matches(student.add_vec_triton(x, y), reference.outer_add(x, y))
+    if n1 == 128:  # after the small cases, whose failures are easier to read
+        spot_check(student.add_vec_triton, blank(128), blank(128), reads_all=True)
 
 
 def outer(function, answer, n0, n1, *, with_dz=False):
@@ -69,9 +74,12 @@ def outer(function, answer, n0, n1, *, with_dz=False):
 
 
 def assert_several_programs(function, *, with_dz=False):
-    for n0, n1 in [(8200, 8200), (300, 8200), (8200, 300)]:  # each must fit an A100
-        programs = probe(function, blank(n0), blank(n1), *[blank(n1, n0)] * with_dz).programs
-    assert programs > 1, "One program does all the work."
+    def blanks(n0, n1):
+        return blank(n0), blank(n1), *[blank(n1, n0)] * with_dz
+
+    assert probe(function, *blanks(8200, 300)).programs > 1, "One program does all the work."
+    for n0, n1 in [(16_384, 16_384), (16_383, 3), (3, 16_383)]:
+        spot_check(function, *blanks(n0, n1), reads_all=True)
 
 
 @task("task04", weight=2)
@@ -136,7 +144,7 @@ def test_backward_oblong(student, n0, n1):
 def test_backward_zeros(student):
     """Products that are exactly zero pass no gradient"""
     x, y, dz = randn(64), randn(32), randn(32, 64)
-    x[::3] = 0
+    x[::3], x[::6] = 0.0, -0.0
     assert_matches(student.mul_relu_block_back_triton(x, y, dz), reference.mul_relu_back(x, y, dz))
 
 
@@ -153,9 +161,10 @@ def row_tile(function):
 
 
 def assert_rows_are_tiled(function):
-    probe(function, blank(512, 20_000))  # must fit an A100
     longest = probe(function, blank(4, 20_000)).longest_run
     assert longest < 20_000, "One load covers a whole row."
+    for n0 in (512, 2):
+        spot_check(function, blank(n0, 1 << 15), reads_all=True)
 
 
 @task("task07")
@@ -294,8 +303,8 @@ def test_attention_ragged(student, t, shift):
 @cases("t", [32, on_gpu(3001)])
 def test_attention_tiling(student, t):
     """No tile or buffer holds all T × T scores"""
-    for size in (3001, 512):
-        used = probe(student.flashatt_triton, blank(size), blank(size), blank(size))
+    used = probe(student.flashatt_triton, blank(512), blank(512), blank(512))
     assert used.largest_tile < 512 * 512, "One tile holds T × T values."
     assert all(size < 512 * 512 for size in used.buffers), "A buffer holds T × T values."
+    spot_check(student.flashatt_triton, *[blank(4096)] * 3, reads_all=True, pairs=4096 * 4096)
     attend(student, randn(t), randn(t), randn(t))

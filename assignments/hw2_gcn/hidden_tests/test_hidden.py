@@ -13,9 +13,10 @@ LARGEST = torch.finfo(torch.float32).max
 
 
 def any_finite(*shape):
-    """Both signs, magnitudes from 1e-30 to 1e30, exact zeros, and both ends of float32."""
+    """Both signs, magnitudes from 1e-30 to 1e30, both zeros, and both ends of float32."""
     x = randn(shape).sign() * 10 ** (60 * torch.rand(shape) - 30)
     x.view(-1)[2::7], x.view(-1)[3::31], x.view(-1)[5::37] = 0, LARGEST, -LARGEST
+    x.view(-1)[9::14] = -0.0
     return x
 
 
@@ -85,6 +86,8 @@ def test_pool_ties(student, columns):
     x = randn(rows, columns) - 10
     x.scatter_(0, torch.randint(rows, (6, columns)), 1.0)
     x[:, 0], x[1:, 1], x[-2:, 2] = 0, 2, 2
+    x[:, 3:6] = -1
+    x[-1, 3], x[7, 4], x[-1, 4], x[7, 5], x[-1, 5] = -0.0, -0.0, 0.0, 0.0, -0.0
     pool(student, x)
 
 

@@ -6,9 +6,11 @@ import torch
 from reference import exactly, integers
 from torch import float16, float32, randn
 
-from autograder.testing import assert_matches, blank, on_gpu, probe
+from autograder.testing import assert_matches, blank, on_gpu, probe, spot_check
 
 task, cases = pytest.mark.task, pytest.mark.parametrize
+
+SIDE = 1 << 15  # the longest
 
 
 def multiply(student, m, n, k, dtype):
@@ -44,10 +46,12 @@ def test_matmul_relu_ragged(student, dtype):
 @task("matmul_relu")
 @cases("m, n, k", [(64, 64, 64), on_gpu(2064, 2320, 1040), on_gpu(4100, 272, 128)])
 def test_matmul_relu_large(student, m, n, k):
-    """Large products compile for an A100, and fit its shared memory"""
+    """The largest products, which must also fit the card's shared memory"""
     for dtype in (float32, float16):
         reference.require_fused_matmul(student, dtype)
-        probe(student.matmul_relu, blank(2048, 2048, dtype=dtype), blank(2048, 2048, dtype=dtype))
+        for side, inner in [(SIDE, SIDE), (3, SIDE - 1)]:
+            a, b = blank(side, inner, dtype=dtype), blank(inner, side, dtype=dtype)
+            spot_check(student.matmul_relu, a, b, reads_all=True)
     multiply(student, m, n, k, float16)
 
 
@@ -58,14 +62,17 @@ def test_relu_max_pool(student, shape):
     for step in (0.5, 2.0**-20):
         x = (randn(shape) / 4 / step).round() * step
         x[:, ::3] = -1 - torch.rand(shape[0], 1)
+        x[1, ::6], x[-1, ::6] = -0.0, 0.0
         assert_matches(student.relu_max_pool(x), reference.max_pool(x.relu()))
 
 
 @task("relu_max_pool")
 def test_relu_max_pool_fused(student):
-    """No buffer holds N × C values"""
+    """No buffer holds N × C values, and the largest inputs work"""
     used = probe(student.relu_max_pool, blank(4096, 512))
     reference.require_fused(used, launches=3, result=512, intermediate=4096 * 512)
+    for shape in [(SIDE, SIDE), (SIDE, 16), (16, SIDE)]:
+        spot_check(student.relu_max_pool, blank(*shape), reads_all=True)
 
 
 @task("gcn_layer")
@@ -80,9 +87,11 @@ def test_gcn_layer(student, n, f, g):
 
 @task("gcn_layer")
 def test_gcn_layer_fused(student):
-    """One launch, and no buffer for either product"""
+    """One launch, and no buffer for either product, up to the largest sizes"""
     used = probe(student.gcn_layer, blank(512, 512), blank(512, 64), blank(64, 64))
     reference.require_fused(used, launches=1, result=512 * 64, intermediate=512 * 64)
+    for n, f, g in [(SIDE, SIDE, SIDE), (SIDE, 16, 16), (16, SIDE, 16)]:
+        spot_check(student.gcn_layer, blank(n, n), blank(n, f), blank(f, g), reads_all=True)
 
 
 @task("matmul_max_pool")
@@ -92,11 +101,14 @@ def test_matmul_max_pool(student, m, n, k):
     for _ in range(2):
         a, b = integers(m, k, high=3).abs(), integers(k, n, high=3)
         b[:, ::3] = -b[:, ::3].abs()
+        b[:, 1] = -0.0
         assert_matches(student.matmul_max_pool(a, b), reference.max_pool(a @ b))
 
 
 @task("matmul_max_pool")
 def test_matmul_max_pool_fused(student):
-    """At most two launches, and no buffer holds M × N values"""
+    """At most two launches, and no buffer holds M × N values, up to the largest sizes"""
     used = probe(student.matmul_max_pool, blank(2048, 64), blank(64, 256))
     reference.require_fused(used, launches=2, result=256, intermediate=2048 * 256)
+    for m, n, k in [(SIDE, SIDE, SIDE), (16, 16, SIDE)]:
+        spot_check(student.matmul_max_pool, blank(m, k), blank(k, n), reads_all=True)

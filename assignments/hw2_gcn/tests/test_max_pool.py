@@ -5,7 +5,16 @@ import reference
 import torch
 from torch import randn
 
-from autograder.testing import Random, assert_matches, blank, on_gpu, probe, tile_side, time_against
+from autograder.testing import (
+    Random,
+    assert_matches,
+    blank,
+    on_gpu,
+    probe,
+    spot_check,
+    tile_side,
+    time_against,
+)
 
 task, cases = pytest.mark.task, pytest.mark.parametrize
 
@@ -57,6 +66,21 @@ def test_forward_ties(student):
     pool(student, torch.randint(1, 40, (2 * row_tile(student), 16)).float())
 
 
+@task("max_pool_forward", suspect="boundary", weight=0.5)
+def test_forward_zeros(student):
+    """Maxima of -0.0, which equals 0.0"""
+    x = -1 - torch.rand(64, 16)
+    x[20, 0::2], x[20, 1::4], x[40, 1::4], x[20, 3::4], x[40, 3::4] = -0.0, -0.0, 0.0, 0.0, -0.0
+    pool(student, x)
+
+
+@task("max_pool_forward", weight=0.5)
+def test_forward_largest(student):
+    """The largest, the tallest and the widest input"""
+    for shape in [(32768, 32768), (32768, 16), (16, 32768)]:
+        spot_check(student._max_pool_triton_forward, blank(*shape), reads_all=True)
+
+
 def unpool(student, *shape):
     args = torch.randint(shape[0], shape[1:]), randn(shape[1]), torch.Size(shape)
     assert_matches(student._max_pool_triton_backward(*args), reference.max_pool_backward(*args))
@@ -73,13 +97,17 @@ def test_backward(student, n):
 @task("max_pool_backward", weight=3, suspect="axes")
 @cases("shape", [(5, 300), (200, 9), on_gpu((3001, 1003))])
 def test_backward_oblong(student, shape):
-    """Wide results and tall ones"""
+    """Wide results and tall ones, and the largest"""
     unpool(student, *shape)
+    if shape == (200, 9):  # after the small cases, whose failures are easier to read
+        for rows, columns in [(32768, 32768), (32768, 16), (16, 32768)]:
+            args = torch.full((columns,), rows - 1), blank(columns), torch.Size((rows, columns))
+            spot_check(student._max_pool_triton_backward, *args, reads_all=True)
 
 
 @task("max_pool_speed", weight=0)
 def test_speed_rules(student):
-    """The timed shapes compile for an A100, without autotuning"""
+    """The timed shapes compile for the course's card, without autotuning"""
     for shape in [(4096, 4096), (32768, 512), (1024, 32768), (10000, 3001)]:
         probe(student._max_pool_triton_forward, blank(*shape))
     pool(student, randn(64, 64))

@@ -4,11 +4,11 @@ import pytest
 import reference
 from torch import randn
 
-from autograder.testing import assert_matches, blank, on_gpu, probe
+from autograder.testing import assert_matches, blank, on_gpu, spot_check
 
 task, cases = pytest.mark.task, pytest.mark.parametrize
 
-LARGE = 2**26 + 1  # its launch must fit an A100
+LARGEST = blank(1 << 30)
 
 
 @task("relu_forward", weight=2)
@@ -22,10 +22,11 @@ def test_forward(student):
 @task("relu_forward", weight=3, suspect="padding")
 @cases("shape", [(200,), (37, 101), on_gpu((2001, 1003))])
 def test_forward_ragged(student, shape):
-    """A size that is not a multiple of the block"""
+    """A size that is not a multiple of the block, and the largest size"""
     x = randn(shape)
     assert_matches(student._relu_triton_forward(x), reference.relu(x))
-    probe(student._relu_triton_forward, blank(LARGE))
+    if shape == (37, 101):  # after the small cases, whose failures are easier to read
+        spot_check(student._relu_triton_forward, LARGEST, reads_all=True)
 
 
 @task("relu_backward", weight=2)
@@ -39,14 +40,15 @@ def test_backward(student):
 @task("relu_backward", weight=2, suspect="padding")
 @cases("shape", [(200,), (37, 101), on_gpu((2001, 1003))])
 def test_backward_ragged(student, shape):
-    """A size that is not a multiple of the block"""
+    """A size that is not a multiple of the block, and the largest size"""
     x, grad = randn(shape), randn(shape)
     assert_matches(student._relu_triton_backward(x, grad), reference.relu_backward(x, grad))
-    probe(student._relu_triton_backward, blank(LARGE), blank(LARGE))
+    if shape == (37, 101):  # after the small cases, whose failures are easier to read
+        spot_check(student._relu_triton_backward, LARGEST, LARGEST, reads_all=True)
 
 
 @task("relu_backward", suspect="boundary")
 def test_backward_at_zero(student):
     """The gradient at zero is zero"""
-    x, grad = randn(1024).round(), randn(1024)
+    x, grad = randn(1024).round(), randn(1024)  # rounding gives both 0.0 and -0.0
     assert_matches(student._relu_triton_backward(x, grad), reference.relu_backward(x, grad))

@@ -23,7 +23,6 @@ def softmax(x):
 
 def require_one_read(student):
     """Every softmax test starts here, since reading a row once is the task."""
-    probe(student.fused_softmax, blank(16384, 16384))  # the widest rows must fit an A100
     x = blank(4, 12672)
     reads = probe(student.fused_softmax, x, whole=True).bytes_read / x.nbytes
     if reads > 1.5:

@@ -5,9 +5,11 @@ import reference
 import torch
 from torch import float8_e5m2, float16, randn
 
-from autograder.testing import assert_matches, blank, fail, on_gpu, probe, tile_side
+from autograder.testing import assert_matches, blank, fail, on_gpu, probe, spot_check, tile_side
 
 task, cases = pytest.mark.task, pytest.mark.parametrize
+
+LENGTH, SIDE = 1 << 27, 1 << 15  # the longest vector, and the longest side of a matrix
 
 
 @task("vector_add")
@@ -22,9 +24,11 @@ def test_add(student):
 @task("vector_add", suspect="padding")
 @cases("n", [200, 9001, on_gpu(3_000_001)])
 def test_add_ragged(student, n):
-    """A length that is not a multiple of the block"""
+    """A length that is not a multiple of the block, and the longest"""
     x, y = randn(n), randn(n)
     assert_matches(student.vector_add(x, y), reference.vector_add(x, y))
+    if n == 9001:  # after the small cases, whose failures are easier to read
+        spot_check(student.vector_add, blank(LENGTH), blank(LENGTH), reads_all=True)
 
 
 def softmax(student, x):
@@ -50,14 +54,23 @@ def test_softmax_far(student, shift):
 @task("fused_softmax", weight=2, suspect="padding")
 @cases("shape", [(37, 5), (5, 781), (2, 12672), on_gpu((3001, 781))])
 def test_softmax_ragged(student, shape):
-    """Rows whose length is not a power of two"""
+    """Rows whose length is not a power of two, and the largest matrices"""
     softmax(student, randn(shape) - 3)
+    if shape == (2, 12672):  # after the small cases, whose failures are easier to read
+        for columns in (16384, 5):
+            spot_check(student.fused_softmax, blank(SIDE, columns), reads_all=True)
 
 
 def multiply(function, dtype, m, n, k, layouts=("rows", "rows")):
     a, b = randn(m, k).to(dtype), randn(k, n).to(dtype)
     a, b = map(reference.laid_out, (a, b), layouts)
     assert_matches(function(a, b), reference.matmul(a, b))
+
+
+def far_apart(dtype):
+    """Operands of the longest sums, whose strides take them to the edge of 2^31 elements."""
+    room = blank(2**31 - 1, dtype=dtype)
+    return room.as_strided((16, SIDE), (1, 65520)), room.as_strided((SIDE, 16), (65535, 2))
 
 
 @task("matmul")
@@ -90,8 +103,10 @@ def test_matmul_strided(student, layouts):
 @task("matmul")
 @cases("m, n, k", [(64, 64, 64), on_gpu(2048, 2048, 1024), on_gpu(2200, 2064, 520)])
 def test_matmul_large(student, m, n, k):
-    """Large products compile for an A100, and fit its shared memory"""
-    probe(student.matmul, blank(4096, 4096, dtype=float16), blank(4096, 4096, dtype=float16))
+    """The largest products and strides, which must also fit the card's shared memory"""
+    square = blank(SIDE, SIDE, dtype=float16)
+    for a, b in [(square, square), far_apart(float16)]:
+        spot_check(student.matmul, a, b, reads_all=True)
     multiply(student.matmul, float16, m, n, k)
 
 
@@ -99,24 +114,28 @@ def test_matmul_large(student, m, n, k):
 @cases("m, n, k", [(256, 128, 256), on_gpu(2048, 2048, 512)])
 def test_fp8(student, m, n, k):
     """Whole tiles, with b column-major as the tensor cores like it"""
-    a, b = blank(4096, 4096, dtype=float8_e5m2), blank(4096, 4096, dtype=float8_e5m2).T
-    probe(student.matmul_fp8, a, b)
     for _ in range(2):
         multiply(student.matmul_fp8, float8_e5m2, m, n, k, ("rows", "columns"))
 
 
 @task("matmul_fp8", weight=2, suspect="padding")
 def test_fp8_ragged(student):
-    """Sizes that are not multiples of the tile, with b row-major"""
+    """Sizes that are not multiples of the tile, with b row-major, and the largest sizes"""
     multiply(student.matmul_fp8, float8_e5m2, 150, 70, 99)
+    square = blank(SIDE, SIDE, dtype=float8_e5m2)
+    for a, b in [(square, square.T), far_apart(float8_e5m2)]:
+        spot_check(student.matmul_fp8, a, b, reads_all=True)
 
 
 @task("dropout_mask")
 @cases("n, p", [(4096, 0.5), (4096, 0.1), (3001, 0.25), on_gpu(3_000_001, 0.25)])
 def test_dropout_mask(student, n, p):
-    """Whole and partial blocks, at several rates"""
+    """Whole and partial blocks, at several rates, and the longest vector"""
     x, keep = randn(n), torch.rand(n) >= p
     assert_matches(student.dropout_mask(x, keep, p), reference.dropout(x, keep, p))
+    if n == 3001:  # after the small cases, whose failures are easier to read
+        longest = blank(LENGTH), blank(LENGTH, dtype=torch.bool)
+        spot_check(student.dropout_mask, *longest, 0.5, reads_all=True)
 
 
 def choices(student, n, p, seed):
@@ -148,7 +167,8 @@ def test_seeded_pattern(student):
 
 @task("dropout_seeded", suspect="fusion")
 def test_seeded_memory(student):
-    """No mask is ever in memory"""
+    """No mask is ever in memory, and the longest vector works"""
     used = probe(student.dropout_seeded, blank(1 << 20), 0.5, 123)
     assert sum(size >= 1 << 14 for size in used.buffers) <= 1, "A second large buffer is allocated."
     choices(student, 4096, 0.5, 123)
+    spot_check(student.dropout_seeded, blank(LENGTH), 0.5, 123)  # what is dropped need not be read

@@ -11,7 +11,7 @@ task, cases, gpu = pytest.mark.task, pytest.mark.parametrize, pytest.mark.gpu
 
 @task("vector_add_speed", weight=0)
 def test_add_fits(student):
-    """The timed sizes compile for an A100"""
+    """The timed sizes compile for the course's card"""
     probe(student.vector_add, blank(1 << 24), blank(1 << 24))
 
 
@@ -28,7 +28,7 @@ def test_add(student, size):
 
 @task("fused_softmax_speed", weight=0)
 def test_softmax_fits(student):
-    """The timed shapes compile for an A100"""
+    """The timed shapes compile for the course's card"""
     probe(student.fused_softmax, blank(4096, 12672))
 
 
@@ -45,7 +45,7 @@ def test_softmax(student, size):
 
 @task("matmul_speed", weight=0)
 def test_matmul_fits(student):
-    """The timed shapes compile for an A100"""
+    """The timed shapes compile for the course's card"""
     operand = blank(2048, 2048, dtype=torch.float16)
     probe(student.matmul, operand, operand)
 
@@ -63,7 +63,7 @@ def test_matmul(student, size):
 
 @task("dropout_seeded_speed", weight=0)
 def test_dropout_fits(student):
-    """The timed sizes compile for an A100"""
+    """The timed sizes compile for the course's card"""
     probe(student.dropout_seeded, blank(1 << 24), 0.3, 123)
 
 

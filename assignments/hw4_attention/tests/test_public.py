@@ -14,10 +14,13 @@ from autograder.testing import (
     blank,
     on_gpu,
     probe,
+    spot_check,
     time_against,
 )
 
 task, cases = pytest.mark.task, pytest.mark.parametrize
+
+SIDE = 1 << 15  # the longest side of a matrix, and the longest sequence
 
 
 @task("layouts")
@@ -41,6 +44,18 @@ def test_padded(student):
     """From padded and from broadcast, to padded"""
     reference.check_copy(student, randn(70, 200)[:, 10:160], (160, 1))
     reference.check_copy(student, randn(150).expand(70, 150), (1, 80))
+
+
+@task("layouts", weight=0.5)
+def test_largest_layouts(student):
+    """The largest matrix, and the largest strides"""
+    room = blank(2**31 - 1)
+    for shape, old, new in [
+        ((SIDE, SIDE), (65520, 1), (1, 65520)),
+        ((2, SIDE), (2**31 - 2 * SIDE, 1), (1, 2)),
+        ((SIDE, 2), (2, 1), (1, 2**31 - 2 * SIDE)),
+    ]:
+        spot_check(student.copy_to_layout, room.as_strided(shape, old), new, reads_all=True)
 
 
 @cases(
@@ -83,6 +98,22 @@ def test_strided(student, name):
     attend(student, name, *(stored_as(x, [0, 2, 1, 3]) for x in inputs(2, 2, 150, 64)))
 
 
+@both(weight=0.5)
+def test_largest(student, name):
+    """The longest sequences, with as many heads as 2^31 elements hold"""
+    function = getattr(student, name)
+    reference.require_linear_memory(function)
+    for x in [
+        blank(31, 33, SIDE, 64, dtype=torch.float16),
+        blank(3, SIDE - 1, 341, 64, dtype=torch.float16).transpose(1, 2),
+    ]:
+        spot_check(function, x, x, x, reads_all=True)
+    x = blank(1, 1, SIDE, 128, dtype=torch.float16)
+    # A causal kernel needs half of the pairs, and its busiest programs may not be sampled.
+    pairs = x.numel() ** 2 // (4 if name == "attention_causal" else 1)
+    spot_check(function, x, x, x, reads_all=True, pairs=pairs)
+
+
 @task("attention_causal", weight=2, suspect="wasted_work")
 def test_skipping(student):
     """Tiles that are wholly masked are skipped"""
@@ -94,7 +125,7 @@ def test_skipping(student):
 
 @task("attention_speed", weight=0)
 def test_speed_fits(student):
-    """The timed shapes compile for an A100"""
+    """The timed shapes compile for the course's card"""
     for d in (64, 128):
         x = blank(4, 16, 1024, d, dtype=torch.float16)
         probe(student.attention, x, x, x)

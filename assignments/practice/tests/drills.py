@@ -8,9 +8,12 @@ n * U of the sum of their magnitudes.
 import pytest
 import torch
 
-from autograder.testing import Expected, U, assert_matches
+from autograder.testing import Expected, U, assert_matches, spot_check
 
 task, cases = pytest.mark.task, pytest.mark.parametrize
+
+MOST, SIDE = 1 << 28, 1 << 15  # elements in a tensor, and along one side
+MATRICES = [(MOST // SIDE, SIDE), (SIDE, MOST // SIDE)]  # the longest rows, and the most rows
 
 
 def each(drills, **options):
@@ -34,6 +37,11 @@ def checker(*references):
         assert_matches(entry(student, drill)(*args), by_drill[drill](*in_float64(args)))
 
     return check
+
+
+def check_at_size(student, drill, calls):
+    for args in calls:
+        spot_check(entry(student, drill), *args, reads_all=True)
 
 
 def pointwise_bound(x, y):
@@ -60,7 +68,7 @@ def whole(*shape, high=30):
 
 
 def extremes(*shape):
-    """Both signs and every magnitude up to 10,000, with zeros and the edge of exp's range."""
+    """Both signs and every magnitude up to 10,000, with both zeros and the edge of exp's range."""
     x = torch.randn(shape).sign() * 10 ** (8 * torch.rand(shape) - 4)
     edges = torch.tensor([0, 11, 20, 44, 45, 88, 89, 104, 1e4])
     x.view(-1)[:18] = torch.cat([edges, -edges])

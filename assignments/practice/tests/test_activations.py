@@ -1,11 +1,11 @@
 """Activations. A row in ACTIVATIONS tests a new one."""
 
 import torch
-from drills import cases, each, entry, extremes, in_float64, pointwise_bound
+from drills import MOST, cases, check_at_size, each, entry, extremes, in_float64, pointwise_bound
 from torch import randn
 from torch.nn import functional as F
 
-from autograder.testing import Expected, assert_matches, on_gpu
+from autograder.testing import Expected, assert_matches, blank, on_gpu
 
 # The formula, and then the values to try for its parameter if it has one.
 ACTIVATIONS = {
@@ -41,3 +41,9 @@ def test_values(student, drill, shapes):
 def test_extremes(student, drill):
     """Zeros, tiny values and huge ones"""
     check(student, drill, extremes(1000))
+
+
+@each(ACTIVATIONS, weight=0.5)
+def test_largest(student, drill):
+    """The largest sizes"""
+    check_at_size(student, drill, [(blank(MOST), *ACTIVATIONS[drill][1:2])])

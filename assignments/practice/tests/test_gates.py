@@ -1,11 +1,11 @@
 """Gates. A row in GATES tests a new one."""
 
 import torch
-from drills import cases, each, entry, extremes, pointwise_bound
+from drills import MOST, SIDE, cases, check_at_size, each, entry, extremes, pointwise_bound
 from torch import randn
 from torch.nn import functional as F
 
-from autograder.testing import Expected, assert_matches, blank, on_gpu, probe
+from autograder.testing import Expected, assert_matches, blank, on_gpu
 
 
 def gated(a, b, function):
@@ -49,10 +49,11 @@ def test_values(student, drill, halves):
 
 
 @each(GATES)
-def test_many_rows(student, drill):
-    """More rows than a grid's second axis can hold"""
-    dy = [blank(70_000, 2)] if drill.endswith("_backward") else []
-    probe(entry(student, drill), blank(70_000, 4), *dy)
+def test_largest(student, drill):
+    """The longest rows, and more rows than a grid's second axis can hold"""
+    for rows, h in [(MOST // SIDE, SIDE // 2), (100_000, 2), (100_000, 1024)]:
+        dy = [blank(rows, h)] if drill.endswith("_backward") else []
+        check_at_size(student, drill, [(blank(rows, 2 * h), *dy)])
     check(student, drill, randn(3, 2), randn(3, 2))
 
 

@@ -3,11 +3,11 @@
 from functools import partial
 
 import torch
-from drills import cases, checker, each, sum_of_products, task, whole
+from drills import MATRICES, cases, check_at_size, checker, each, sum_of_products, task, whole
 from torch import rand, randn
 from torch.nn import functional as F
 
-from autograder.testing import Expected, U, on_gpu
+from autograder.testing import Expected, U, blank, on_gpu
 
 
 def max_pool_2x2(x):
@@ -72,6 +72,14 @@ def test_odd_sides(student):
         check(student, "max_pool_2x2", -1e4 * rand(shape))
 
 
+@task("max_pool_2x2")
+def test_negative_zero(student):
+    """Windows whose largest value is -0.0"""
+    x = -1 - rand(2, 6, 6)
+    x[:, ::3, ::3] = -0.0
+    check(student, "max_pool_2x2", x)
+
+
 @task("gaussian_blur")
 def test_wide_radius(student):
     """A radius that reaches past both edges at once"""
@@ -83,3 +91,18 @@ def test_gaps(student):
     """Whole numbers, with a stride that leaves gaps, and with one under a wide kernel"""
     for k, stride, padding in [(2, 3, 0), (5, 2, 0)]:
         check(student, "conv_transpose", *layer((2, 2, 2, 3), 3, k, stride, padding, whole))
+
+
+LARGEST = {
+    "max_pool_2x2": [(blank(64, 2048, 2048),), (blank(1024, 512, 512),)],
+    "gaussian_blur": [(blank(*shape), 2.0, 8) for shape in MATRICES],
+    "conv_transpose": [
+        layer(shape, 64, 5, 3, 0, blank) for shape in [(64, 64, 64, 64), (2, 64, 256, 256)]
+    ],
+}
+
+
+@each(INPUTS, weight=0.5)
+def test_largest(student, drill):
+    """The largest sizes"""
+    check_at_size(student, drill, LARGEST[drill])

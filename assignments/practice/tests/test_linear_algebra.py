@@ -1,10 +1,21 @@
 """Linear algebra."""
 
 import torch
-from drills import cases, checker, each, sum_of_products, task, whole
-from torch import rand, randint, randn, randperm
+from drills import (
+    MATRICES,
+    MOST,
+    SIDE,
+    cases,
+    check_at_size,
+    checker,
+    each,
+    sum_of_products,
+    task,
+    whole,
+)
+from torch import rand, randn, randperm
 
-from autograder.testing import Expected, U, on_gpu
+from autograder.testing import Expected, U, blank, on_gpu
 
 
 def multiply(x, y):
@@ -58,6 +69,11 @@ def sparse(fill, lengths, n):
     return starts.int(), columns.int(), fill(len(columns)), fill(n)
 
 
+def shuffled_lengths(m, n):
+    """Their sum is fixed, so that a second call has the same shapes."""
+    return torch.linspace(n // 2, n - 1, m).int()[randperm(m)].tolist()
+
+
 def clusters(fill, n, k, d):
     """Coordinates are quarters, so distances are exact and no rounding decides a label."""
     return (4 * fill(n, d)).round() / 4, (4 * fill(k, d)).round() / 4
@@ -83,7 +99,7 @@ INPUTS = {
         (1001, 3001),
     ),
     "spmv": (
-        lambda fill, m, n: sparse(fill, randint(n // 2, n, (m,)).tolist(), n),
+        lambda fill, m, n: sparse(fill, shuffled_lengths(m, n), n),
         [(11, 9), (3, 1200)],
         (3001, 301),
     ),
@@ -158,3 +174,33 @@ def test_used_rows(student):
     """A column whose largest entry is in a row that has already given a pivot"""
     a = torch.eye(3) + torch.tensor([3.0, -4])[:, None, None] * torch.ones(2).diag(1)
     check(student, "inverse", a * torch.tensor([1, 1, 0.75]))
+
+
+def full_rows(m, length):
+    starts = torch.arange(m + 1, dtype=torch.int32) * length
+    return starts, blank(m * length, dtype=torch.int32), blank(m * length), blank(SIDE)
+
+
+LARGEST = {
+    "multiply": [(blank(MOST), blank(MOST))],
+    "dot": [(blank(MOST), blank(MOST))],
+    "matvec": [(blank(m, n), blank(n)) for m, n in MATRICES],
+    "spmv": [full_rows(*shape) for shape in MATRICES],
+    "batched_matmul": [
+        (blank(batch, m, k), blank(batch, k, n))
+        for batch, m, k, n in [
+            (SIDE, 64, 64, 64),
+            (2, SIDE, 4096, 4096),
+            (2, 4096, 4096, SIDE),
+            (2, 16, SIDE, 16),
+        ]
+    ],
+    "kmeans_step": [(blank(1_000_000, 64), blank(256, 64))],
+    "inverse": [(blank(SIDE, 64, 64),)],
+}
+
+
+@each(INPUTS, weight=0.5)
+def test_largest(student, drill):
+    """The largest sizes"""
+    check_at_size(student, drill, LARGEST[drill])

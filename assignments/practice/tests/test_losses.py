@@ -1,10 +1,10 @@
 """Losses and metrics: each gives one number."""
 
 import torch
-from drills import cases, checker, each, task
+from drills import MATRICES, MOST, cases, check_at_size, checker, each, task
 from torch import rand, randn
 
-from autograder.testing import Expected, U, on_gpu
+from autograder.testing import Expected, U, blank, on_gpu
 
 PADDING = -100
 
@@ -133,6 +133,8 @@ def test_extreme_logits(student, drill):
     logits[2] += 300
     logits[3] -= 9000
     logits[4, targets[4]] = -150
+    logits[5] -= 20
+    logits[5, 9] = -0.0
     check(student, drill, logits, targets)
 
 
@@ -142,3 +144,19 @@ def test_padding(student):
     logits, targets = classes(11, 37)
     targets[::3] = PADDING
     check(student, "perplexity", logits, targets)
+
+
+LARGEST = {
+    "mse": [(blank(MOST), blank(MOST))],
+    "kl_divergence": [[blank(*shape)] * 2 for shape in MATRICES],
+    "triplet_loss": [[*[blank(*shape)] * 3, 0.7] for shape in MATRICES],
+    "cross_entropy": [(blank(n, c), torch.full((n,), c - 1)) for n, c in MATRICES],
+    "perplexity": [(blank(n, c), torch.full((n,), c - 1)) for n, c in MATRICES],
+    "r2_score": [(blank(1 << 25), blank(1 << 25))],  # small blocks' means then fit one tile
+}
+
+
+@each(INPUTS, weight=0.5)
+def test_largest(student, drill):
+    """The largest sizes"""
+    check_at_size(student, drill, LARGEST[drill])

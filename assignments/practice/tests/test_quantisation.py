@@ -5,10 +5,10 @@ scale that is a power of two, which no order of division and multiplication roun
 """
 
 import torch
-from drills import cases, checker, each, task
+from drills import MOST, cases, check_at_size, checker, each, task
 from torch import rand, randint
 
-from autograder.testing import Expected, U, on_gpu
+from autograder.testing import Expected, U, blank, on_gpu
 
 
 def nf4_levels():
@@ -103,7 +103,7 @@ def test_affine_ties(student):
 @task("affine_quantise")
 def test_affine_clamps(student):
     """Values outside the range get the code at its end"""
-    x = torch.tensor([-1e4, -64.25, -64, -0.25, 0, 0.25, 63.75, 64, 64.25, 1e4])
+    x = torch.tensor([-1e4, -64.25, -64, -0.25, -0.0, 0, 0.25, 63.75, 64, 64.25, 1e4])
     for zero_point in (0, 255):
         check(student, "affine_quantise", x, 0.25, zero_point)
 
@@ -134,5 +134,22 @@ def test_nf4_ties(student):
 def test_zero_blocks(student, drill):
     """Blocks that hold only zeros"""
     x, *levels = INPUTS[drill](5)
-    x[::2] = 0
+    x[::2], x[2], x[4, ::3] = 0.0, -0.0, -0.0
     check(student, drill, x, *levels)
+
+
+ROWS = MOST // 64
+LARGEST = {
+    "affine_quantise": (blank(MOST), 0.037, 100),
+    "affine_dequantise": (blank(MOST, dtype=torch.uint8), 0.037, 100),
+    "int4_quantise": (blank(ROWS, 64),),
+    "int4_dequantise": (blank(ROWS, 32, dtype=torch.uint8), blank(ROWS)),
+    "nf4_quantise": (blank(ROWS, 64), nf4_levels()),
+    "nf4_dequantise": (blank(ROWS, 32, dtype=torch.uint8), blank(ROWS), nf4_levels()),
+}
+
+
+@each(INPUTS, weight=0.5)
+def test_largest(student, drill):
+    """The largest sizes"""
+    check_at_size(student, drill, [LARGEST[drill]])

@@ -3,10 +3,10 @@
 import math
 
 import torch
-from drills import cases, checker, each, task
+from drills import MATRICES, MOST, SIDE, cases, check_at_size, checker, each, task
 from torch import rand, randn
 
-from autograder.testing import Expected, U, on_gpu
+from autograder.testing import Expected, U, blank, on_gpu
 
 
 def diffusion_noise(x, noise, alpha_bar, t):
@@ -101,9 +101,10 @@ def batch_and_gradient(n, c):
 
 
 def layers(n, c):
-    """About half of h is exactly zero."""
+    """About half of h is exactly zero, of either sign."""
     x, w1, w2 = randn(n, c), randn(c, c + 2), randn(c + 2, c - 2)
-    return randn(n, c - 2), x, (x @ w1 + randn(c + 2)).relu(), w1, w2
+    z = x @ w1 + randn(c + 2)
+    return randn(n, c - 2), x, torch.where(z > 0, z, 0 * randn(z.shape)), w1, w2
 
 
 # The maker of the inputs, and the sizes to try.
@@ -158,3 +159,21 @@ def test_large_mean(student):
     x = 5000 + randn(37, 11)
     x[:, 0], x[:, 1] = 0, 3
     check(student, "batch_norm", x, randn(11), randn(11), 1e-5)
+
+
+LARGEST = {
+    "diffusion_noise": [
+        (blank(n, d), blank(n, d), blank(1000), torch.full((n,), 999)) for n, d in MATRICES
+    ],
+    "position_encoding": [(blank(n, dtype=torch.int64), d) for n, d in MATRICES],
+    "adam_step": [(*[blank(MOST)] * 4, 7, 0.1, 0.8, 0.95, 1e-3)],
+    "batch_norm": [(blank(n, c), blank(c), blank(c), 1e-3) for n, c in MATRICES],
+    "batch_norm_backward": [(*[blank(n, c)] * 2, *[blank(c)] * 3) for n, c in MATRICES],
+    "mlp_backward": [(*[blank(SIDE, 8192)] * 3, *[blank(8192, 8192)] * 2)],
+}
+
+
+@each(INPUTS, weight=0.5)
+def test_largest(student, drill):
+    """The largest sizes"""
+    check_at_size(student, drill, LARGEST[drill])
