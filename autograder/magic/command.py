@@ -20,7 +20,7 @@ from autograder.notebook.cells import is_notebook, read_notebook
 from autograder.notebook.released import SUFFIX
 from autograder.submission import pack
 from autograder.submission.locate import Entry, locate, work_in
-from autograder.submission.sources import read_source
+from autograder.submission.sources import open_submission, read_source
 
 USAGE = """\
 Test, draw or pack the cells that have been run, with the flags of the `autograder` command:
@@ -63,17 +63,19 @@ def _run(words: list[str], history: History, environment: Mapping[str, str]) -> 
     assignment = course.assignment(words[1])
     with tempfile.TemporaryDirectory(prefix="autograder-cells-") as name:
         root = Path(name).resolve()
-        _copy_course(course, assignment, root)
+        folder = _copy_course(course, assignment, root)
         for file, content in _hand_in(assignment, history.notebook()).items():
-            write_atomically(root / assignment.folder.relative_to(course.root) / file, content)
+            write_atomically(folder / file, content)
         page = root / "page.html"
         flags = [f"--course={root}", *[f"--out={page}"] * (words[0] == "show")]
         command = [sys.executable, "-m", "autograder", *words, *flags]
         output = _relay(command, environment, root, course.root)
+        if words[0] == "submit":
+            _warn_of_cells_not_run(assignment, folder)
         if page.is_file():
-            from autograder.standalone.notebook import _display
+            from autograder.standalone.notebook import display_page
 
-            _display(page.read_text(encoding="utf-8"))
+            display_page(page.read_text(encoding="utf-8"))
     packed = re.search(r"(?m)^  (.*\.zip) ", output)
     if words[0] == "submit" and packed and "google.colab" in sys.modules:
         importlib.import_module("google.colab.files").download(packed[1])
@@ -84,30 +86,45 @@ def _hand_in(assignment: Assignment, notebook: bytes) -> dict[str, bytes]:
     name, tasks = assignment.folder.name + SUFFIX, assignment.tasks
     files = pack.gather(assignment.folder, [task.file for task in tasks])
     cells = read_notebook(name, notebook)
-
-    def worked(sources: Mapping[str, str]) -> set[str]:
-        entries = {task.id: locate(task, tasks, sources) for task in tasks if task.entry}
-        found = {key: entry for key, entry in entries.items() if isinstance(entry, Entry)}
-        return {key for key, entry in found.items() if work_in(entry, tasks, sources)}
-
-    in_cells = worked(cells)
+    in_cells = _worked(assignment, cells)
     for file in assignment.kernel_files:
         own = {task.id for task in tasks if task.file == file}
         if file in files and file.endswith(".py"):
-            in_file = own & worked({file: read_source(files[file])})
+            in_file = own & _worked(assignment, {file: read_source(files[file])})
             has_stub = all(isinstance(locate(t, tasks, cells), Entry) for t in tasks if t.id in own)
             if not in_file - in_cells and (has_stub or own & in_cells):
                 del files[file]
     return {file: data for file, data in files.items() if not is_notebook(file)} | {name: notebook}
 
 
-def _copy_course(course: Course, assignment: Assignment, root: Path) -> None:
+def _worked(assignment: Assignment, sources: Mapping[str, str]) -> set[str]:
+    """The ids of the tasks that these sources have work for."""
+    tasks = assignment.tasks
+    entries = {task.id: locate(task, tasks, sources) for task in tasks if task.entry}
+    found = {key: entry for key, entry in entries.items() if isinstance(entry, Entry)}
+    return {key for key, entry in found.items() if work_in(entry, tasks, sources)}
+
+
+def _warn_of_cells_not_run(assignment: Assignment, folder: Path) -> None:
+    """After a restart, the saved notebook has work that the kernel has not seen."""
+    with open_submission(assignment.folder) as saved, open_submission(folder) as packed:
+        left_out = _worked(assignment, saved.sources) - _worked(assignment, packed.sources)
+    if left_out:
+        print(
+            f"\nNOT PACKED: a saved notebook has work on {', '.join(sorted(left_out))}, "
+            "whose cells have not been run here. Run them, and pack again."
+        )
+
+
+def _copy_course(course: Course, assignment: Assignment, root: Path) -> Path:
+    """Returns the assignment's folder there."""
     folder = root / assignment.folder.relative_to(course.root)
     shutil.copytree(assignment.public_tests, folder / assignment.public_tests.name)
     shutil.copy(assignment.folder / "assignment.toml", folder)
     shutil.copy(course.root / "course.toml", root)
     make_folder(course.root / "out")
     (root / "out").symlink_to(course.root / "out")
+    return folder
 
 
 def _environment(card: str | None) -> dict[str, str]:

@@ -5,6 +5,7 @@ never replaces work, and a later task's kernel never replaces this task's own.
 """
 
 import ast
+import functools
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
@@ -31,7 +32,7 @@ def code_of(script: Script, entry: str, others: Collection[str]) -> list[ast.stm
     statements = _counted(script, entry, others)
     last = {each.node.name: each for each in statements if isinstance(each.node, ast.FunctionDef)}
     live = [each for each in statements if last.get(getattr(each.node, "name", ""), each) is each]
-    used = _reached({entry}, live)
+    used = _reached({entry}, _reads_by_name(live))
     return [each.node for each in live if each.binds & used]
 
 
@@ -53,7 +54,8 @@ def _is_filler(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Pass | ast.Raise | ast.Return)
 
 
-def _counted(script: Script, entry: str, others: Collection[str]) -> list[_Statement]:
+@functools.lru_cache(maxsize=8)
+def _without_replaced_stubs(script: Script) -> list[_Statement]:
     functions = [node for node in script.body if isinstance(node, ast.FunctionDef)]
     stubs = set(filter(is_stub, functions))
     worked = {node.name for node in functions if node not in stubs}
@@ -64,14 +66,18 @@ def _counted(script: Script, entry: str, others: Collection[str]) -> list[_State
             if not (node in stubs and names.targets(node) <= worked):
                 binds, reads = names.targets(node), names.reads(node)
                 statements.append(_Statement(node, len(statements), number, binds, reads))
+    return statements
+
+
+def _counted(script: Script, entry: str, others: Collection[str]) -> list[_Statement]:
+    statements = _without_replaced_stubs(script)
     last = {name: each for each in statements for name in each.binds}
     if entry not in last:
         return statements
-    mine = _reached({entry}, statements)
+    reads = _reads_by_name(statements)
+    mine = _reached({entry}, reads)
     later = [last[n] for n in others if n in last and last[n].place > last[entry].place]
-    theirs = [
-        (other, _reached(other.reads, statements)) for other in later if not other.binds & mine
-    ]
+    theirs = [(other, _reached(other.reads, reads)) for other in later if not other.binds & mine]
     dropped: set[_Statement] = set()
     for name in mine - {entry}:
         if rivals := [other for other, used in theirs if name in used]:
@@ -107,12 +113,16 @@ def _parameters(node: ast.stmt) -> list[str]:
     return [arg.arg for arg in node.args.args] if isinstance(node, ast.FunctionDef) else []
 
 
-def _reached(start: Iterable[str], statements: list[_Statement]) -> set[str]:
-    """These names, and all that their definitions read."""
+def _reads_by_name(statements: list[_Statement]) -> dict[str, set[str]]:
     reads: dict[str, set[str]] = {}
     for each in statements:
         for name in each.binds:
             reads.setdefault(name, set()).update(each.reads)
+    return reads
+
+
+def _reached(start: Iterable[str], reads: dict[str, set[str]]) -> set[str]:
+    """These names, and all that their definitions read."""
     found, waiting = set(start), list(start)
     while waiting:
         more = reads.get(waiting.pop(), set()) - found

@@ -9,6 +9,7 @@ _MOST_PARSED = 20 << 20  # characters, since each magic has the text parsed agai
 _MAY_BE_MAGIC = re.compile(r"\s*([!%?]|[\w.,\s()\[\]]+=\s*[!%]|[\w.*]+\?\??\s*$)")
 _AUTOMAGIC = re.compile(r"(\s*)(?=(pip3?|conda|apt|apt-get) +\w)")
 _TIMED = re.compile(r"(?<![^\s=])%time\s+(?=\w)")
+_RUN = re.compile(r"%run\s+(?:-i\s+)?(?:\./)?([A-Za-z_]\w*)\.py\s*$")
 # The cell magics whose body is Python that defines things for later cells.
 _RUNS_BODY = re.compile(r"%%(time|capture|prun|show|debug)\b")
 
@@ -73,6 +74,9 @@ def _translate(lines: list[str], index: int) -> bool:
         return False
     if _TIMED.search(line):
         lines[index] = _TIMED.sub("", line, 1)
+        return True
+    if _RUN.match(line):
+        lines[index] = _RUN.sub(r"from \1 import *", line)
         return True
     from IPython.core.inputtransformer2 import TransformerManager  # slow to import
 

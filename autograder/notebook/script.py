@@ -5,8 +5,9 @@ import functools
 import re
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import TypeGuard
 
-from autograder.notebook import magics
+from autograder.notebook import magics, names
 from autograder.notebook.cells import MARKER
 
 _EXPORTED = re.compile(
@@ -24,7 +25,7 @@ class Broken:
     names: frozenset[str]  # that it seems to define
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Script:
     text: str  # Python, with the lines of the original; those of a broken cell are blank
     cells: tuple[list[ast.stmt], ...]
@@ -33,6 +34,12 @@ class Script:
     @property
     def body(self) -> list[ast.stmt]:
         return [statement for cell in self.cells for statement in cell]
+
+    @functools.cached_property
+    def bound(self) -> list[str]:
+        """Each global name, as often as it is defined."""
+        found = [name for statement in self.body for name in names.targets(statement)]
+        return found + [name for cell in self.broken for name in cell.names]
 
 
 @functools.lru_cache(maxsize=8)
@@ -61,6 +68,20 @@ def seems_to_define(text: str) -> frozenset[str]:
     return frozenset(function or variable for function, variable in found)
 
 
+def is_main_block(node: ast.stmt) -> TypeGuard[ast.If]:
+    test = node.test if isinstance(node, ast.If) else None
+    return (
+        isinstance(test, ast.Compare)
+        and names.reads(test) == {"__name__"}
+        and isinstance(test.ops[0], ast.Eq)
+    )
+
+
+def _as_main(node: ast.stmt) -> list[ast.stmt]:
+    """In a notebook, `__name__` is "__main__"."""
+    return node.body if is_main_block(node) else [node]
+
+
 def _by_cell(text: str, marker: re.Pattern[str]) -> Script:
     lines = text.split("\n")
     starts = [index for index, line in enumerate(lines) if not index or marker.fullmatch(line)]
@@ -72,6 +93,7 @@ def _by_cell(text: str, marker: re.Pattern[str]) -> Script:
             broken.append(Broken(parsed.error, line, seems_to_define(parsed.text)))
             python += [""] * (end - start)
         else:
-            cells.append([ast.increment_lineno(node, start) for node in parsed.body])
+            body = (part for node in parsed.body for part in _as_main(node))
+            cells.append([ast.increment_lineno(node, start) for node in body])
             python.append(parsed.text)
     return Script("\n".join(python), tuple(cells), tuple(broken))

@@ -13,6 +13,7 @@ from typing import Any
 from autograder.course.layout import Assignment
 from autograder.course.settings import Task
 from autograder.notebook.released import KEY, SUFFIX, code_digest
+from autograder.notebook.script import is_main_block
 from autograder.text import decode
 
 PRIMER = "handouts/primer.md"
@@ -133,7 +134,7 @@ def _as_cell(stub: str) -> str:
     """Without what only makes sense in a file: the script's flags, and how to run make."""
     lines = stub.split("\n")
     for node in reversed(ast.parse(stub).body):
-        if isinstance(node, ast.If) and ast.unparse(node.test) == "__name__ == '__main__'":
+        if is_main_block(node):
             del lines[node.lineno - 1 : node.end_lineno]
     text = re.sub(r"\n+Run the tests with: .*\n", "\n", "\n".join(lines), count=1)
     return re.sub(r'\A("""[^\n]*[^"\n])\n"""', r'\1"""', text)

@@ -19,14 +19,12 @@ def other_entries(tasks: Sequence[Task], function: str) -> tuple[str, ...]:
 def offered(task: Task, tasks: Sequence[Task], text: str) -> str | None:
     """The name under which this notebook has the task's entry point; a worked one if it can."""
     script = read_cells(text)
-    bound = [name for statement in script.body for name in names.targets(statement)]
-    bound += [name for cell in script.broken for name in cell.names]
     taken = {other.function for other in tasks if other.entry and other.file != task.file}
     # An alias that is another task's main name counts only if there is one for each of them.
     found = [
         name
         for name in (task.function, *task.aliases)
-        if bound.count(name) > (name != task.function and name in taken)
+        if script.bound.count(name) > (name != task.function and name in taken)
     ]
     own = [name for name in found if name == task.function or name not in taken] or found
     worked = (name for name in own if work(script, name, other_entries(tasks, name)))

@@ -20,7 +20,8 @@ from autograder.text import decode
 from autograder.worker.needs import Needs
 
 _SETTING = re.compile(
-    r"(torch|triton)\.[\w.]*set_(default_\w+|allocator)|sys\.path\.\w+|os\.environ\.\w+"
+    r"(torch|triton)\.[\w.]*set_(default_\w+|allocator)|sys\.path\.\w+"
+    r"|os\.environ\.(update|setdefault|pop)"
 )
 _DYNAMIC = {"globals", "eval", "exec"}  # with these, any statement may be needed
 _WORK = ast.Call | ast.For | ast.While | ast.With
