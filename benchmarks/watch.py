@@ -1,6 +1,7 @@
 """Time from a save to its verdict in `make watch`, for each task of hw1: `watch.py [ROUNDS]`.
 
 It works in a scratch copy, and saves each solution, and the same with 1 added to what it stores.
+A wrong kernel's verdict comes first, and its whole message after the search for the cause.
 The figures are medians. CPU time is that of the watch and all of its workers. Exits with 1 if a
 verdict takes over 1.5 s.
 """
@@ -66,7 +67,7 @@ class CpuClock:
 
 
 def time_save(path: Path, text: str, mark: str, output: IO[str], cpu: CpuClock) -> list[float]:
-    """Wall and CPU seconds until the verdict, which must start with `mark`."""
+    """Wall and CPU seconds until the verdict, which starts with `mark`, and until the last line."""
     wall, used = time.monotonic(), cpu.read()
     path.write_text(text)
     verdict = read_until(output, "✓", "✗", "…", "○")
@@ -74,7 +75,7 @@ def time_save(path: Path, text: str, mark: str, output: IO[str], cpu: CpuClock) 
     if not verdict.startswith(mark):
         sys.exit(f"Expected {mark}, not: {verdict}")
     read_until(output, "hw1  ")
-    return seconds
+    return [*seconds, time.monotonic() - wall, cpu.read() - used]
 
 
 def measure(scratch: Path, rounds: int) -> float:
@@ -90,15 +91,18 @@ def measure(scratch: Path, rounds: int) -> float:
         assert watch.stdout
         read_until(watch.stdout, "hw1  ")
         cpu, longest = CpuClock(watch.pid), 0.0
-        print("task     wrong: wall s   CPU s    right: wall s   CPU s")
+        print(
+            "Wall (and CPU) seconds\ntask        wrong: verdict    whole message   right: verdict"
+        )
         for task in hw1.tasks:
-            right, row = (hw1.solutions / task.file).read_text(), task.id
+            right, medians = (hw1.solutions / task.file).read_text(), list[float]()
             for mark, text in (("✗", spoiled(right)), ("✓", right)):
                 path = folder / task.file
                 runs = [time_save(path, text, mark, watch.stdout, cpu) for _ in range(rounds)]
-                wall, used = map(statistics.median, zip(*runs, strict=True))
-                row, longest = f"{row}{wall:16.2f}{used:8.2f} ", max(longest, wall)
-            print(row, flush=True)
+                medians += map(statistics.median, zip(*runs, strict=True))
+            cells = (f"{medians[i]:10.2f} ({medians[i + 1]:.2f})" for i in (0, 2, 4))
+            print(f"{task.id:9}{''.join(cells)}", flush=True)
+            longest = max(longest, medians[0], medians[4])
         return longest
     finally:
         watch.send_signal(signal.SIGINT)

@@ -4,6 +4,7 @@ import contextlib
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from rich.console import Console
 
@@ -12,12 +13,16 @@ from autograder.course.settings import Task
 from autograder.errors import UsageError
 from autograder.grades import terminal
 from autograder.grades.record import TaskResult
+from autograder.judge.feedback.bugs import BUG_KINDS, Failure
 from autograder.judge.grader import Grader, Options
 from autograder.judge.interrupt import Interrupted
 from autograder.submission import saves
 from autograder.submission.locate import Entry, locate
 from autograder.submission.sources import Submission, open_submission
 from autograder.text import clip, printable
+
+if TYPE_CHECKING:
+    from autograder.judge.case import Case
 
 
 def watch_and_show(
@@ -112,13 +117,33 @@ class Watch:
         for task in (needed for name in line for needed in self.assignment.select([name])):
             if task.id in self.results:
                 continue
-            folder = self.assignment.folder
-            with self.grader.interruptible() as interrupt, saves.on_save(folder, seen, interrupt):
-                result = self.grader.grade_task(self.assignment, submission, task, self.results)
-            self.results[task.id] = result
+            result = self.results[task.id] = self._grade(task, submission, seen)
             if task.id in self.awaited or not self.latest:
                 terminal.show_task(self.out, result, chosen=self.latest == [task.id])
                 self.awaited = [name for name in self.awaited if name != task.id]
             answered = task.id in self.latest and self.results.keys() >= set(self.latest)
             if answered or len(self.results) == len(self.tasks):
                 terminal.show_progress(self.out, self.assignment, self.tasks, self.results)
+
+    def _grade(self, task: Task, submission: Submission, seen: saves.Snapshot) -> TaskResult:
+        """Raises Interrupted if a file is saved meanwhile."""
+        folder, waiting = self.assignment.folder, task.id in self.awaited
+
+        def on_case(case: "Case", title: str, error: BaseException | None) -> None:
+            """A wrong result is a verdict at once, while finding its cause can take seconds."""
+            nonlocal waiting
+            if waiting and _is_wrong(case, error) and saves.snapshot(folder) == seen:
+                waiting = False
+                line = f"✗ {task.id} fails: {title}. Looking for the cause…"
+                self.out.print(printable(line), style="red", soft_wrap=True)
+
+        with self.grader.interruptible() as interrupt, saves.on_save(folder, seen, interrupt):
+            return self.grader.grade_task(self.assignment, submission, task, self.results, on_case)
+
+
+def _is_wrong(case: "Case", error: BaseException | None) -> bool:
+    """Not pending, not a stub, and not a fault of the whole file, which needs no search."""
+    kind = BUG_KINDS.get(error.finding.kind) if isinstance(error, Failure) else None
+    return bool(kind and kind.status == "failed" and not kind.of_file) and (
+        "not_started" not in case.clues
+    )

@@ -1,5 +1,6 @@
 """`test --watch`, in a process of its own, with saves made as editors make them."""
 
+import json
 import queue
 import shutil
 import signal
@@ -95,12 +96,19 @@ def test_a_sitting(watch, folder):
     assert "✓ task02" in shown and "✓○  1 of 2 passed" in shown and "○ task03" not in shown
 
     save(folder / "shift.py", "SHIFT = 1\n")
-    assert "shift.py: testing task02\n✗ task02" in watch.until("Next: task02")
+    shown = watch.until("Next: task02")
+    assert "shift.py: testing task02\n✗ task02 fails: " in shown and "Run it again" in shown
 
     save(folder / FILE, RIGHT + "def (\n")
     assert "def (" in watch.until("Next: task02")
     (folder / FILE).unlink()
     assert f"There is no {FILE}" in watch.until("Next: task02")
+
+    cell = {"cell_type": "code", "source": f"%matplotlib inline\n{RIGHT}", "metadata": {}}
+    save(folder / "work.ipynb", json.dumps({"nbformat": 4, "nbformat_minor": 4, "cells": [cell]}))
+    assert "work.ipynb: testing task02\n✓ task02" in watch.until("Next: ")
+    (folder / "work.ipynb").unlink()
+    watch.until("Next: task02")
 
     endless = in_wrapper("while True: pass")
     save(folder / FILE, endless)
