@@ -150,7 +150,7 @@ def draw_roofline(path: Path) -> None:
         axes.plot([0.05, peak / bandwidth, 1e5], [0.05 * bandwidth, peak, peak], color=INK)
         axes.text(8e4, peak * 1.5, f"{name}: {peak:g}", ha="right")
     axes.text(1, 2.4, "memory: 1,555 GB/s", rotation=36, rotation_mode="anchor", ha="center")
-    kernels = {"differences": (1 / 8, bandwidth / 8), "4096 × 4096 product": (4096 / 3, 312)}
+    kernels = {"differences": (1 / 8, bandwidth / 8), "a large product": (4096 / 3, 312)}
     for name, point in kernels.items():
         axes.plot(*point, "o", color=COLOURS[1], markeredgecolor=INK, markersize=9)
         axes.annotate(name, point, (0, -8), textcoords="offset points", va="top")
