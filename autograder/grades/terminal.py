@@ -128,5 +128,7 @@ def _indented(out: Console, text: str, style: str = "") -> None:
     for line in printable(text).split("\n"):
         is_code = re.match(r"(\S+:|.+, cell \S+, line )\d+   |(.*: )?make \w+ HW=", line)
         width = 1000 if is_code else max(40, min(out.width, 100))
-        wrapped = textwrap.fill(line, width, initial_indent="  ", subsequent_indent="    ")
+        label = re.match(r"  \w+  +", line)  # a row of a table wraps within its column
+        indent = " " * (3 + label.end() if label else 4)
+        wrapped = textwrap.fill(line, width, initial_indent="  ", subsequent_indent=indent)
         out.print(Text(wrapped, style), soft_wrap=True)
