@@ -11,6 +11,8 @@ from typing import Any, Literal
 import jinja2
 
 from autograder.emulator.recording import MOST_CELLS, MOST_LANES, Recording, TracedLaunch, View
+from autograder.notebook.cells import cell_of, is_notebook, notebook_of
+from autograder.notebook.script import read_cells
 from autograder.text import clip
 
 _TEMPLATES = jinja2.Environment(
@@ -63,13 +65,18 @@ def _source(
         places.setdefault(site.file, set()).add(site.line)
     if launch.fault:
         places.setdefault(launch.fault.file, set()).add(launch.fault.line)
-    files = []
+    rows = []
     for file, wanted in list(places.items())[:20]:
         lines = (text := read(file)).split("\n")
-        shown = sorted(n for n in _around(text, wanted, launch.kernel) if 0 < n <= len(lines))
-        rows = [(number, clip(lines[number - 1], 400)) for number in shown[:_MOST_LINES]]
-        files.append({"file": file, "label": clip(label(file), 200), "lines": rows})
-    return files
+        python = read_cells(text).text if is_notebook(file) else text
+        shown = sorted(n for n in _around(python, wanted, launch.kernel) if 0 < n <= len(lines))
+        for line in shown[:_MOST_LINES]:
+            heading, number = clip(label(notebook_of(file) or file), 200), line
+            if notebook_of(file) and (cell := cell_of(text, line)):
+                heading, number = f"{heading}, cell {cell[0]}", cell[1]
+            row = {"file": file, "line": line, "heading": heading, "number": number}
+            rows.append({**row, "text": clip(lines[line - 1], 400)})
+    return rows
 
 
 def _around(text: str, lines: set[int], kernel: str) -> set[int]:
@@ -84,5 +91,6 @@ def _around(text: str, lines: set[int], kernel: str) -> set[int]:
     ]
     shown = set(lines).union(*(span for name, span in spans if name == kernel))
     for line in lines:
-        shown.update(min((span for _, span in spans if line in span), key=len, default=range(0)))
+        holders = sorted((span for _, span in spans if line in span), key=len)
+        shown.update(*holders[:1])  # the innermost
     return shown

@@ -60,7 +60,8 @@ def draw_task(grader: Grader, assignment: Assignment, submission: Submission, ta
     drawn = f"This draws the test “{best.test}”, where {best.inputs}."
     page = Page(title, "passed", f"No public test fails.\n{drawn}", best.recording, best.wrong)
     if own:
-        message = own[0].message
+        itself = f"make show HW={assignment.name} TASK={task.id}"
+        message = "\n".join(line for line in own[0].message.split("\n") if itself not in line)
         return replace(page, status="failed" if status == "failed" else "pending", message=message)
     if status == "failed":
         message = f"{problems[0].message}\nThat case cannot be drawn. {drawn} It passes."

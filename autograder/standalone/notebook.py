@@ -50,7 +50,7 @@ def load(shell: Any) -> None:
 
     def show(line: str, cell: str) -> Any:
         """Run this cell, and draw what each program of its launches touches."""
-        with drawing(session, "This cell", _display):
+        with drawing(session, "This cell", display_page):
             return _execute(shell, f"\n{cell}")  # the first line was %%show
 
     shell.register_magic_function(show, "cell")
@@ -72,7 +72,7 @@ def _execute(shell: Any, cell: str) -> Any:
     return None
 
 
-def _display(page: str) -> None:
+def display_page(page: str) -> None:
     from IPython.display import display
 
     frame = (

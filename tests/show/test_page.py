@@ -4,12 +4,14 @@ import subprocess
 import sys
 from pathlib import Path
 
+import numpy as np
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.by import By
 from selenium.webdriver.support.ui import Select, WebDriverWait
 
-from autograder.show.page import Page, render
+from autograder.emulator.recording import Recording, Site, TracedLaunch, View, pack
+from autograder.show.page import Page, Wrong, render
 
 pytestmark = pytest.mark.slow
 SCRIPT = Path(__file__).with_name("launches.py")
@@ -148,3 +150,24 @@ def test_text_stays_text(page, tmp_path):
     page.browser.get((tmp_path / "page.html").as_uri())
     assert page.find("#message").text == page.browser.title == MARKUP
     assert not page.browser.find_elements(By.CSS_SELECTOR, "img, #injected")
+
+
+def test_a_notebook_s_lines_a_recording_cut_short_and_a_result_of_its_own(browser, tmp_path):
+    text = "# ⟦cell 1⟧\n%matplotlib inline\n# ⟦cell 4⟧\ndef k(p):\n    p += 1\n    tl.load(p)\n"
+    view, site = View("p", "p", "int8", (2,), (1,)), Site("hw.ipynb", 6, "reads", 0, (2,))
+    lanes = [
+        pack(np.array(row, kind)) for row, kind in (([0, 0], "i4"), ([0, 1], "i4"), ([1, 0], "u1"))
+    ]
+    launch = TracedLaunch(
+        49, "k", (1, 1, 1), (view,), (site,), 1, 2, *lanes, True, False, True, None
+    )
+    result = View(MARKUP, "", "float32", (2,), (1,), before=pack(np.float32([1, 2])))
+    wrong = Wrong(0, result, pack(np.float32([1, 3])), pack(np.uint8([0, 1])))
+    html = render(Page("", "failed", "", Recording((launch,), 1), wrong), {"hw.ipynb": text}.get)
+    (tmp_path / "page.html").write_text(html)
+    page = Opened(browser, tmp_path / "page.html")
+    assert page.find("#source").text.split("\n")[:3] == ["hw.ipynb, cell 4", "1", "def k(p):"]
+    assert "reads it on line 3" in page.cell("p")
+    assert page.key("p")[0] == "1 not touched while recording"
+    assert "Recording stopped at its limit" in page.find("#notice").text
+    assert page.find(".details").text == f"{MARKUP}[1] = 2\n✗ Wrong: expected 3, got 2"

@@ -19,6 +19,10 @@ from autograder.submission.sources import open_submission
 FILE = "task02_constant_add_block.py"
 
 
+def show(*arguments):
+    return CliRunner().invoke(app, ["show", *map(str, arguments)])
+
+
 @pytest.fixture
 def solution(course):
     return (course.assignment("hw1").solutions / FILE).read_text()
@@ -53,6 +57,7 @@ def test_a_wrong_kernel_is_drawn_on_its_smallest_failure(draw, solution, browser
     browser.get(path.as_uri())
     details = WebDriverWait(browser, 60).until(lambda b: b.find_element(By.CLASS_NAME, "details"))
     assert "x has 200 elements" in browser.find_element(By.ID, "message").text
+    assert "make show" not in browser.find_element(By.ID, "message").text
     assert browser.find_element(By.CSS_SELECTOR, ".key button").text == "50 wrong"
     name, verdict, access = details.text.split("\n")
     expected, got = (float(part.split()[-1]) for part in verdict.split(","))
@@ -65,11 +70,11 @@ def test_a_wrong_kernel_is_drawn_on_its_smallest_failure(draw, solution, browser
 def test_a_kernel_that_does_not_compile_has_only_its_message(draw, solution):
     page = draw(solution.replace("tl.arange(0, BLOCK_SIZE)", "tl.arange(0, 1000)"))
     assert (page.status, page.recording.launches) == ("failed", ())
-    assert "power of 2" in page.message
+    assert "tl.arange(0, 1000)" in page.message
 
 
 @pytest.mark.slow
-def test_the_command_never_runs_a_hidden_test(autograder, course, solution, tmp_path):
+def test_the_command_never_runs_a_hidden_test(course, solution, tmp_path):
     shutil.copy(course.root / "course.toml", tmp_path)
     folder = course.assignment("hw1").folder
     shutil.copytree(folder, tmp_path / "assignments" / folder.name)
@@ -83,30 +88,31 @@ def test_the_command_never_runs_a_hidden_test(autograder, course, solution, tmp_
         "    assert False\n"
     )
     page = tmp_path / "page.html"
-    done = autograder("show", "hw1", "--task", "task02", "--out", page, "--course", tmp_path)
-    assert done.returncode == 0, done.stderr
+    done = show("hw1", "--task", "task02", "--out", page, "--course", tmp_path)
+    assert done.exit_code == 0, done.exception
     assert "No public test fails" in done.stdout
     assert "3,001 elements" in page.read_text()
     assert "1234.5" not in page.read_text() + done.stdout
 
 
 @pytest.mark.slow
-def test_a_task_that_is_not_started_says_so(autograder, course, tmp_path):
-    done = autograder("show", "hw1", "--task", "task02", "--course", course.root, cwd=tmp_path)
-    assert (done.returncode, done.stdout) == (1, f"Nothing to draw. Not started: fill in {FILE}.\n")
+def test_a_task_that_is_not_started_says_so(course, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    done = show("hw1", "--task", "task02", "--course", course.root)
+    assert (done.exit_code, done.stdout) == (1, f"Nothing to draw. Not started: fill in {FILE}.\n")
     assert "Not started" in (tmp_path / "out/show/task02.html").read_text()
 
 
 @pytest.mark.parametrize(
     "arguments, reason",
     [
-        ("show hw3 --task matmul_speed", "Show that task instead"),
-        ("show hw2 --task report", "no Triton kernel"),
-        ("show hw1 --task task02 --out kernel.py", "cannot be the page"),
+        ("hw3 --task matmul_speed", "Show that task instead"),
+        ("hw2 --task report", "no Triton kernel"),
+        ("hw1 --task task02 --out kernel.py", "cannot be the page"),
     ],
 )
 def test_bad_usage_is_refused(arguments, reason, course):
-    error = CliRunner().invoke(app, [*arguments.split(), "--course", str(course.root)]).exception
+    error = show(*arguments.split(), "--course", course.root).exception
     assert isinstance(error, UsageError)
     assert reason in str(error)
 

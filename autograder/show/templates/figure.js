@@ -1,40 +1,29 @@
 // One tensor on the page: its caption, its zoomable grid, its key, and the details of a cell.
 
-const number = (value) => value.toLocaleString("en");
-
-/** Children that are strings become text nodes. Nothing on this page is parsed as HTML. */
-function make(tag, properties, ...children) {
-  const element = Object.assign(document.createElement(tag), properties);
-  element.append(...children);
-  return element;
-}
-
-function valueText(values, element, digits) {
-  if (!values) return "";
-  const bits = new Uint32Array(values.buffer, element * values.BYTES_PER_ELEMENT, 1)[0];
-  const value = values[element];
-  if (Number.isNaN(value)) return bits === 0x7fadbeef ? (digits > 3 ? "uninitialised" : "unset") : "NaN";
-  if (!Number.isFinite(value)) return value > 0 ? "inf" : "-inf";
-  if (Number.isInteger(value) && Math.abs(value) < (digits > 3 ? 1e16 : 1e6)) return String(value);
-  const rounded = Number(value.toPrecision(digits)), size = Math.abs(rounded);
-  return size < 1e-3 || size >= 1e6 ? rounded.toExponential() : String(rounded);
-}
-
 class Figure {
   /** `values` has the arrays before, after and expected, or null for each. */
   constructor(launch, grid, values) {
     Object.assign(this, { launch, grid, cursor: -1, zoom: 1 }, values);
-    const { view } = grid, button = (text, title, onclick) => make("button", { title, ariaLabel: title, onclick }, text);
+    const { view } = grid,
+      button = (text, title, onclick) => make("button", { title, ariaLabel: title, onclick }, text);
     this.canvas = make("canvas");
     this.sheet = make("div", {}, this.canvas);
     const ariaLabel = `The cells of ${view.name}. Arrow keys move; plus and minus zoom.`;
-    this.window = make("div", { className: "window", tabIndex: 0, role: "application", ariaLabel }, this.sheet);
+    this.window = make(
+      "div",
+      { className: "window", tabIndex: 0, role: "application", ariaLabel },
+      this.sheet,
+    );
     this.key = make("div", { className: "key" });
     this.details = make("div", { className: "details", ariaLive: "polite" });
-    const caption = make("figcaption", {}, heading(view, grid.accesses),
+    const caption = make(
+      "figcaption",
+      {},
+      heading(view, grid.accesses),
       button("−", "Zoom out", () => this.zoomBy(1 / 2)),
       button("+", "Zoom in", () => this.zoomBy(2)),
-      button("Fit", "Fit the whole tensor", () => this.zoomBy(0)));
+      button("Fit", "Fit the whole tensor", () => this.zoomBy(0)),
+    );
     this.element = make("figure", {}, caption, this.window, this.key, this.details);
     this.listen();
   }
@@ -47,7 +36,7 @@ class Figure {
     this.canvas.ondblclick = () => this.zoomBy(4);
     this.canvas.onmouseleave = () => (tip.hidden = true);
     this.canvas.onmousemove = (event) => {
-      tip.replaceChildren(...this.describe(this.placeAt(event)));
+      tip.replaceChildren(...describe(this, this.placeAt(event)));
       tip.hidden = !tip.firstChild;
       tip.style.left = `${clamp(event.clientX + 14, 0, innerWidth - tip.offsetWidth - 20)}px`;
       const fits = event.clientY + 18 + tip.offsetHeight < innerHeight;
@@ -57,8 +46,11 @@ class Figure {
 
   onKey(event) {
     const { width, height, flags } = this.grid;
-    const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[event.key];
-    const factor = { "+": 2, "=": 2, "-": 1 / 2 }[event.key], far = event.shiftKey ? 16 : 1;
+    const move = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] }[
+      event.key
+    ];
+    const factor = { "+": 2, "=": 2, "-": 1 / 2 }[event.key],
+      far = event.shiftKey ? 16 : 1;
     if (event.ctrlKey || event.metaKey || !(move || factor)) return;
     event.preventDefault();
     if (factor) return this.zoomBy(factor);
@@ -76,7 +68,11 @@ class Figure {
 
   /** The largest square cell with which the whole grid takes half of the page's width. */
   square(room) {
-    return Math.min((this.half(room) - LEFT - 4) / this.grid.width, 270 / this.grid.height, this.grid.wraps ? 16 : 24);
+    return Math.min(
+      (this.half(room) - LEFT - 4) / this.grid.width,
+      270 / this.grid.height,
+      this.grid.wraps ? 16 : 24,
+    );
   }
 
   half(room) {
@@ -85,16 +81,21 @@ class Figure {
 
   /** Cells are square unless they have room for values, or the grid would be a mere line. */
   fit(room, side) {
-    const { width, height } = this.grid, across = room - LEFT - 4;
+    const { width, height } = this.grid,
+      across = room - LEFT - 4;
     this.room = room;
-    this.base = { x: Math.max(side, Math.min(24, 100 / width)), y: Math.max(side, Math.min(16, 64 / height)) };
+    this.base = {
+      x: Math.max(side, Math.min(24, 100 / width)),
+      y: Math.max(side, Math.min(16, 64 / height)),
+    };
     if (width > 4 * height && side < 4) this.base.x = Math.min(this.base.y, across / width);
     if (width * ROOMY.x <= across && height <= (this.grid.wraps ? 4 : 9)) this.base = { ...ROOMY };
     this.resize();
   }
 
   resize() {
-    const { width, height } = this.grid, size = (axis) => Math.min(this.base[axis] * this.zoom, 1.5 * ROOMY[axis]);
+    const { width, height } = this.grid,
+      size = (axis) => Math.min(this.base[axis] * this.zoom, 1.5 * ROOMY[axis]);
     this.cell = { x: size("x"), y: size("y") };
     const whole = [LEFT + width * this.cell.x + 3, TOP + height * this.cell.y + 3].map(Math.floor);
     this.box = [Math.min(whole[0], this.room - (whole[1] > 440 ? 18 : 0)), Math.min(whole[1], 440)];
@@ -117,12 +118,15 @@ class Figure {
 
   moveTo(place, centre = false) {
     this.cursor = place;
-    this.details.replaceChildren(...this.describe(place));
-    const x = (place % this.grid.width) * this.cell.x, y = Math.floor(place / this.grid.width) * this.cell.y;
-    const wide = this.box[0] - LEFT - this.cell.x, high = this.box[1] - TOP - this.cell.y;
+    this.details.replaceChildren(...describe(this, place));
+    const x = (place % this.grid.width) * this.cell.x,
+      y = Math.floor(place / this.grid.width) * this.cell.y;
+    const wide = this.box[0] - LEFT - this.cell.x,
+      high = this.box[1] - TOP - this.cell.y;
     const { scrollLeft, scrollTop } = this.window;
     if (place >= 0 && centre) this.window.scrollTo(x - wide / 2, y - high / 2);
-    else if (place >= 0) this.window.scrollTo(clamp(scrollLeft, x - wide, x), clamp(scrollTop, y - high, y));
+    else if (place >= 0)
+      this.window.scrollTo(clamp(scrollLeft, x - wide, x), clamp(scrollTop, y - high, y));
     this.draw();
   }
 
@@ -133,77 +137,61 @@ class Figure {
     const entries = [
       [OUTSIDE, "outside the tensor"],
       [WRONG, "wrong"],
-      [NEVER, launch.cut_short ? "not touched while recording" : launch.fault ? "not touched before the fault" : "never touched"],
+      [
+        NEVER,
+        launch.cut_short
+          ? "not touched while recording"
+          : launch.fault
+            ? "not touched before the fault"
+            : "never touched",
+      ],
       [TOUCHED, "touched by one program"],
       [SHARED, "touched by several programs"],
       [MASKED, "masked off"],
       [OTHER, "touched outside this selection"],
     ].filter(([flag]) => grid.total(flag));
-    this.key.replaceChildren(...entries.map(([flag, words]) => {
-      const swatch = make("canvas"), onclick = () => this.moveToFirst(flag);
-      paintSwatch(swatch, this, flag);
-      return make("button", { title: "Go to the first", onclick }, swatch, `${number(grid.total(flag))} ${words}`);
-    }));
-    const { active, masked } = grid.far, note = (tag, text) => this.key.append(make(tag, {}, text));
-    if (active) note("b", `${number(active)} active lanes fall outside the tensor, beyond this picture`);
+    this.key.replaceChildren(
+      ...entries.map(([flag, words]) => {
+        const swatch = make("canvas"),
+          onclick = () => this.moveToFirst(flag);
+        paintSwatch(swatch, this, flag);
+        return make(
+          "button",
+          { title: "Go to the first", onclick },
+          swatch,
+          `${number(grid.total(flag))} ${words}`,
+        );
+      }),
+    );
+    const { active, masked } = grid.far,
+      note = (tag, text) => this.key.append(make(tag, {}, text));
+    if (active)
+      note("b", `${number(active)} active lanes fall outside the tensor, beyond this picture`);
     if (masked) note("span", `${number(masked)} masked lanes lie beyond this picture`);
     this.moveTo(this.cursor);
   }
 
   moveToFirst(flag) {
-    this.moveTo(this.grid.flags.findIndex((each) => each & flag), true);
+    this.moveTo(
+      this.grid.flags.findIndex((each) => each & flag),
+      true,
+    );
   }
 
   draw() {
-    const [width, height] = this.box, scale = devicePixelRatio;
-    const pen = Object.assign(this.canvas, { width: width * scale, height: height * scale }).getContext("2d");
+    const [width, height] = this.box,
+      scale = devicePixelRatio;
+    const pen = Object.assign(this.canvas, {
+      width: width * scale,
+      height: height * scale,
+    }).getContext("2d");
     pen.scale(scale, scale);
-    paint(pen, this, { ...this.cell, width, height, left: this.window.scrollLeft, top: this.window.scrollTop });
+    paint(pen, this, {
+      ...this.cell,
+      width,
+      height,
+      left: this.window.scrollLeft,
+      top: this.window.scrollTop,
+    });
   }
-
-  /** A cell's name and values, and each access that has a lane there. */
-  describe(place) {
-    if (place < 0) return [];
-    const { grid, launch } = this, { view } = grid, element = grid.element[place], touches = [];
-    for (const access of grid.accesses) {
-      const { places, active } = access, home = grid.home[place];
-      let lane = places.indexOf(home);
-      for (let next = lane; next >= 0 && !active[lane]; next = places.indexOf(home, next + 1)) {
-        if (active[next]) lane = next;
-      }
-      if (lane >= 0) touches.push({ access, masked: !active[lane], cell: access.cells[lane] });
-    }
-    if (element < 0 && !touches.length) return [];
-    const pointer = `${view.pointer}[${element < 0 ? touches[0].cell : grid.address(element)}]`;
-    const lines = [];
-    if (element < 0) lines.push([make("b", {}, pointer), `: beyond the edge of ${view.name}`]);
-    else {
-      const name = `${view.name}[${grid.index(element).join(", ")}]`, text = (values) => valueText(values, element, 8);
-      lines.push([make("b", {}, name), this.before ? ` = ${text(this.after ?? this.before)}` : ""]);
-      if (this.after && text(this.after) !== text(this.before)) lines[0].push(`, was ${text(this.before)}`);
-      if (view.pointer && name !== pointer) lines[0].push(` (pointer ${pointer})`);
-      if (grid.flags[place] & WRONG) {
-        lines.push([make("b", {}, "✗ Wrong: "), `expected ${text(this.expected)}, got ${text(this.after ?? this.before)}`]);
-      }
-      if (grid.flags[place] & NEVER) lines.push([`No program touches it${launch.fault || launch.cut_short ? " in what was recorded" : ""}.`]);
-    }
-    for (const { access, masked } of touches.slice(0, 6)) {
-      const { program, site, step } = access, when = launch.loops ? `, step ${step + 1}` : "";
-      const text = `Program ${launch.programName(program)} ${masked ? "masks it off" : `${site.verb} it`} on line ${site.line}${when}`;
-      lines.push([make("button", { onclick: () => chooseAccess(access) }, text)]);
-    }
-    if (touches.length > 6) lines.push([`and ${number(touches.length - 6)} more accesses`]);
-    return lines.map((parts) => make("div", {}, ...parts));
-  }
-}
-
-function heading(view, accesses) {
-  const { shape, strides } = view, past = { reads: "read", writes: "written", updates: "atomics" };
-  const facts = [shape.map(number).join(" × ") || "scalar", view.dtype];
-  if (shape.some((size, axis) => size > 1 && strides[axis] !== product(shape.slice(axis + 1)))) {
-    const expanded = shape.some((size, axis) => size > 1 && !strides[axis]);
-    facts.push(`${expanded ? "expanded, " : ""}strides (${strides.join(", ")})`);
-  }
-  facts.push(...new Set(accesses.map((access) => past[access.site.verb])));
-  return make("span", {}, make("h2", {}, view.name), make("span", { className: "about" }, facts.join(" · ")));
 }

@@ -1,51 +1,14 @@
 // Where each lane lies in a tensor's grid, and who touches each place. Nothing here draws.
 
 // The flags of a place. The first four are about the selected accesses, and OTHER about the rest.
-const TOUCHED = 1, SHARED = 2, MASKED = 4, OUTSIDE = 8;
-const OTHER = 16, NEVER = 32, WRONG = 64, CELL = 128;
-const product = (sizes) => sizes.reduce((a, b) => a * b, 1);
-const clamp = (value, low, high) => Math.max(low, Math.min(value, high));
-
-/** The inverse of recording.pack. It inflates no more than `length` elements. */
-async function unpack(packed, length) {
-  if (!packed) return null;
-  const type = { u1: Uint8Array, i4: Int32Array, f4: Float32Array, f8: Float64Array };
-  const array = new type[packed.slice(0, 2)](length), bytes = new Uint8Array(array.buffer);
-  const text = atob(packed.slice(3)), deflated = new Uint8Array(text.length);
-  for (let i = 0; i < text.length; i++) deflated[i] = text.charCodeAt(i);
-  const stream = new Response(deflated).body.pipeThrough(new DecompressionStream("deflate"));
-  const reader = stream.getReader();
-  for (let at = 0, part; !(part = await reader.read()).done; at += part.value.length) {
-    bytes.set(part.value, at);
-  }
-  return array;
-}
-
-/** A launch's accesses. A program's next step begins when it comes to a site again. */
-async function readAccesses(launch) {
-  const table = await unpack(launch.accesses, 2 * launch.access_count);
-  const cells = await unpack(launch.cells, launch.lane_count);
-  const active = await unpack(launch.active, launch.lane_count);
-  const places = new Int32Array(launch.lane_count), accesses = [], seen = new Set();
-  for (let i = 1; i < cells.length; i++) cells[i] += cells[i - 1];
-  for (let id = 0, start = 0, step = 0; id < launch.access_count; id++) {
-    const program = table[2 * id], site = launch.sites[table[2 * id + 1]];
-    const sameProgram = program === accesses.at(-1)?.program;
-    if (!sameProgram || seen.has(site)) {
-      step = sameProgram ? step + 1 : 0;
-      seen.clear();
-    }
-    seen.add(site);
-    const lanes = [start, (start += product(site.tile))];
-    accesses.push({
-      id, program, site, step,
-      cells: cells.subarray(...lanes),
-      active: active.subarray(...lanes),
-      places: places.subarray(...lanes),
-    });
-  }
-  return accesses;
-}
+const TOUCHED = 1,
+  SHARED = 2,
+  MASKED = 4,
+  OUTSIDE = 8;
+const OTHER = 16,
+  NEVER = 32,
+  WRONG = 64,
+  CELL = 128;
 
 /**
  * The last two axes are rows and columns, and any others number the slices. A vector wraps into
@@ -60,7 +23,10 @@ class Grid {
     if ((this.wraps = axes.length < 2 || !this.size)) {
       const stride = axes[0]?.stride ?? 1;
       const size = Math.max(16, 2 ** Math.ceil(Math.log2(this.size) / 2));
-      axes = [{ size: Math.ceil(this.size / size), stride: size * stride }, { size, stride }];
+      axes = [
+        { size: Math.ceil(this.size / size), stride: size * stride },
+        { size, stride },
+      ];
     }
     [this.down, this.along] = axes.slice(-2);
     this.slices = 1;
@@ -77,7 +43,8 @@ class Grid {
   /** The slice, row and column of an address, into `at`. They are NaN if no index leads there. */
   locate(cell, at, i) {
     let rest = cell - this.view.offset;
-    const within = rest >= 0 && rest <= this.span, last = this.byStride.at(-1);
+    const within = rest >= 0 && rest <= this.span,
+      last = this.byStride.at(-1);
     at[i] = at[i + 1] = at[i + 2] = 0;
     for (const axis of this.byStride) {
       let index = Math.floor(rest / axis.stride);
@@ -93,9 +60,11 @@ class Grid {
    * lane, so that it hangs over the edge and does not wrap into another row.
    */
   locateLanes({ cells, active, site: { tile } }) {
-    const at = new Float64Array(3 * cells.length), anchor = Math.max(0, active.indexOf(1));
+    const at = new Float64Array(3 * cells.length),
+      anchor = Math.max(0, active.indexOf(1));
     const sides = tile.flatMap((size, i) => {
-      const lanes = product(tile.slice(i + 1)), distance = cells[lanes] - cells[0];
+      const lanes = product(tile.slice(i + 1)),
+        distance = cells[lanes] - cells[0];
       const axis = size > 1 && this.byStride.find(({ stride }) => distance % stride === 0);
       return axis ? [{ axis, distance, index: (lane) => Math.floor(lane / lanes) % size }] : [];
     });
@@ -124,9 +93,14 @@ class Grid {
   /** A margin takes in the lanes near the edge. Those further out are only counted. */
   fitMargins() {
     const sizes = [this.slices, this.down.size, this.along.size];
-    const low = [0, 0, 0], high = sizes.map((size) => size - 1);
+    const low = [0, 0, 0],
+      high = sizes.map((size) => size - 1);
     const least = this.wraps ? 4 : this.slices * this.down.size < 1e4 ? 8 : 0;
-    const reach = [this.slices > 1 ? 1 : 0, clamp(sizes[1], least, 256), clamp(sizes[2], least, 256)];
+    const reach = [
+      this.slices > 1 ? 1 : 0,
+      clamp(sizes[1], least, 256),
+      clamp(sizes[2], least, 256),
+    ];
     for (const access of this.accesses) {
       const at = this.locateLanes(access);
       for (let i = 0; i < at.length; i++) {
@@ -137,14 +111,27 @@ class Grid {
     }
     const [count, rows, columns] = high.map((each, i) => Math.max(1, each - low[i] + 1));
     const gap = count > 1 ? Math.ceil(Math.max(rows, columns) / 8) : 0;
-    const across = clamp(Math.round(Math.sqrt((1.5 * count * (rows + gap)) / (columns + gap))), 1, count);
-    Object.assign(this, { low, high, count, gap, across, pitchX: columns + gap, pitchY: rows + gap });
+    const across = clamp(
+      Math.round(Math.sqrt((1.5 * count * (rows + gap)) / (columns + gap))),
+      1,
+      count,
+    );
+    Object.assign(this, {
+      low,
+      high,
+      count,
+      gap,
+      across,
+      pitchX: columns + gap,
+      pitchY: rows + gap,
+    });
     this.width = across * this.pitchX - gap;
     this.height = Math.ceil(count / across) * this.pitchY;
   }
 
   place(slice, row, column) {
-    const { low, high } = this, n = slice - low[0];
+    const { low, high } = this,
+      n = slice - low[0];
     const near = n >= 0 && slice <= high[0] && row >= low[1] && row <= high[1];
     if (!(near && column >= low[2] && column <= high[2])) return -1;
     const y = Math.floor(n / this.across) * this.pitchY + this.gap + row - low[1];
@@ -153,13 +140,17 @@ class Grid {
 
   /** `home` joins the places of elements that are one cell of memory, as in an expanded tensor. */
   placeCells(wrong) {
-    const length = this.width * this.height, rows = this.down.size, columns = this.along.size;
+    const length = this.width * this.height,
+      rows = this.down.size,
+      columns = this.along.size;
     this.element = new Int32Array(length).fill(-1);
     this.home = new Int32Array(length).map((_, place) => place);
     this.fixed = new Uint8Array(length);
-    const at = [0, 0, 0], repeats = this.span + 1 < this.size || this.view.strides.includes(0);
+    const at = [0, 0, 0],
+      repeats = this.span + 1 < this.size || this.view.strides.includes(0);
     for (let i = 0; i < this.size; i++) {
-      const row = Math.floor(i / columns), place = this.place(Math.floor(row / rows), row % rows, i % columns);
+      const row = Math.floor(i / columns),
+        place = this.place(Math.floor(row / rows), row % rows, i % columns);
       this.element[place] = i;
       this.fixed[place] = CELL | (wrong?.[i] ? WRONG : 0);
       if (!repeats) continue;
@@ -196,15 +187,18 @@ class Grid {
 
   /** Work out each place's flags, and its programs, from the accesses that are `chosen`. */
   select(chosen) {
-    const { home, fixed, anyone } = this, ints = () => new Int32Array(home.length);
+    const { home, fixed, anyone } = this,
+      ints = () => new Int32Array(home.length);
     const [first, last, programs, group] = [ints(), ints(), ints(), ints()];
-    const touches = new Uint8Array(home.length), far = { active: 0, masked: 0 };
+    const touches = new Uint8Array(home.length),
+      far = { active: 0, masked: 0 };
     for (const { id, program, places, active } of this.accesses.filter(chosen)) {
       for (let lane = 0; lane < places.length; lane++) {
         const place = places[lane];
         if (place < 0) far[active[lane] ? "active" : "masked"]++;
         else if (!active[lane]) {
-          if (!touches[place]) touches[place] = MASKED, first[place] = id, last[place] = program;
+          if (!touches[place])
+            ((touches[place] = MASKED), (first[place] = id), (last[place] = program));
         } else if (!programs[place] || last[place] !== program) {
           if (!programs[place]++) first[place] = id;
           last[place] = program;
@@ -213,7 +207,8 @@ class Grid {
         }
       }
     }
-    const never = this.view.pointer ? NEVER : 0, flags = fixed.slice();
+    const never = this.view.pointer ? NEVER : 0,
+      flags = fixed.slice();
     const counts = new Int32Array(2 * CELL);
     for (let place = 0; place < flags.length; place++) {
       const touch = touches[home[place]];
