@@ -113,6 +113,7 @@ def _device(card: Card) -> dict[str, Any]:
             get_arch_list=[f"sm_{card.arch}"],
             default_stream=streams.DEFAULT,
             get_sync_debug_mode=0,
+            _is_in_bad_fork=False,  # or torch.manual_seed would pass the GPU over in a fork
             clock_rate=card.clock_khz // 1000,
             **dict.fromkeys(["utilization", "memory_usage", "temperature", "power_draw"], 0),
             graph_pool_handle=(0, 0),
@@ -218,6 +219,7 @@ def install(card: Card) -> None:
         (torch.cuda.nvtx, marks | {"range": _NoContext}),
         (torch.cuda.profiler, _idle("start stop")),
         (torch.backends.cuda, {"is_built": _true_unless_torch_asks}),
+        (torch.backends.cudnn, _constants(is_acceptable=False)),
         (torch.version, {"cuda": torch.version.cuda or "12.8"}),
         (torch._C, _idle("_set_sdp_use_math")),  # it stands in for the GPU's attention kernels
         (torch._C, {"_scatter": lambda tensor, *args: (tensor.cuda(),)}),  # for DataParallel
