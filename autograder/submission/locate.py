@@ -203,13 +203,15 @@ def _is_untouched(task: Task, text: str) -> bool:
 
 @functools.lru_cache(maxsize=64)
 def _names(text: str) -> _Names:
+    export = read_export(text)
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
-            module = ast.parse(export.text if (export := read_export(text)) else text)
+            module = ast.parse(export.text if export else text)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return _Names(frozenset(re.findall(r"(?m)^def\s+(\w+)", text)), frozenset(), broken=True)
-    defined, imported = set(), set()
+    defined, imported = set[str](), set[str]()
+    defined.update(name for cell in (export.broken if export else ()) for name in cell.names)
     pending: list[ast.AST] = [module]
     while pending:
         node = pending.pop()

@@ -20,10 +20,9 @@ from torch.overrides import TorchFunctionMode
 from autograder.emulator.findings import Finding
 from autograder.emulator.journal import package_of
 from autograder.emulator.tensors import tensors_in
-from autograder.notebook import cells, magics, names
+from autograder.notebook import cells, names
 from autograder.notebook.definitions import statements_for
 from autograder.notebook.script import Script
-from autograder.text import decode
 from autograder.worker.call_journal import CallJournal
 from autograder.worker.imports import FailedImports, one_name_each
 from autograder.worker.needs import Needs
@@ -125,11 +124,7 @@ class Loader:
         if script := read_script(filename):
             return self._exec_cells(script, module)
         source = Path(filename).read_bytes()
-        try:
-            whole: CodeType = compile(source, filename, "exec", dont_inherit=True)
-        except SyntaxError:  # name the real mistake, and not a `!pip` line above it
-            compile(magics.parse(decode(source)).text, filename, "exec", dont_inherit=True)
-            raise
+        whole: CodeType = compile(source, filename, "exec", dont_inherit=True)
         earlier, outer = self._demos, self._needed
         body = ast.parse(source, filename).body
         needs = Needs(body, self._wanted)

@@ -35,7 +35,7 @@ def test_an_untidy_notebook_passes_and_what_is_skipped_is_named(grade_files):
 
 @pytest.mark.slow
 def test_an_export_passes(grade_files):
-    export = "\n".join(["!pip install triton", *UNTIDY[1:6], "if True:\n    !ls", KERNEL, "a.b()"])
+    export = "\n".join(["!pip install triton", *UNTIDY[1:7], "if True:\n    !ls", KERNEL, "a.b()"])
     result = grade_files("hw1", "task02", {FILE: export})
     assert score.task_status(result) == "passed", messages(result)
 

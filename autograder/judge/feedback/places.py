@@ -37,7 +37,7 @@ def skipped_statements(skipped: Sequence[Finding], sources: Mapping[str, str]) -
     known = [finding for finding in skipped if quote(finding, sources)]
     known.sort(key=lambda finding: finding.kind != "syntax")
     lines = [
-        quote(finding, sources) + "   (a syntax error: the whole cell)" * (finding.kind == "syntax")
+        quote(finding, sources) + "   (a syntax error)" * (finding.kind == "syntax")
         for finding in known[:5]
     ]
     rest = [
