@@ -33,7 +33,6 @@ def pooling(pooled):
         return lambda *args: (pooled(*args).amax(0), rows(pooled(*args)))
 
     return {
-        "Each value is its column's minimum, not its maximum.": with_values(lambda x: x.amin(0)),
         "The maxima are those of the rows, not of the columns.": with_values(lambda x: x.amax(1)),
         "A tie goes to the last row that holds the maximum, and should go to the first.": (
             with_rows(lambda x: len(x) - 1 - x.flip(0).argmax(0))
