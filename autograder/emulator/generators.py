@@ -185,8 +185,8 @@ def _draw_as_cuda(generator: CudaGenerator, func: Any, args: Any, kwargs: Any, o
         return False
     state = generator.initial_seed(), generator.get_offset(), generator.resident_threads
     generator.set_offset(philox.draw(values, transform, *state))
-    target = out.detach().permute(sorted(range(out.dim()), key=out.stride, reverse=True))
+    target: Any = out.detach().permute(sorted(range(out.dim()), key=out.stride, reverse=True))
     target.copy_(torch.as_tensor(values).mul_(scale).add_(shift).view(target.shape))
     if name in ("rand", "uniform"):
-        target.masked_fill_(target == high, low)  # from (low, high] to [low, high)
+        target.masked_fill_(target.eq(high), low)  # from (low, high] to [low, high)
     return True

@@ -28,7 +28,7 @@ class _CompiledModule(torch.nn.Module):
         return self._orig_mod(*args, **kwargs)
 
     def __len__(self) -> int:
-        return len(self._orig_mod)
+        return len(self._orig_mod)  # type: ignore[arg-type]
 
     def __bool__(self) -> bool:
         return True
