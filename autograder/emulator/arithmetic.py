@@ -2,83 +2,43 @@
 
 import dataclasses
 import functools
-import re
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import torch
 import triton.language as tl
 from triton._C.libtriton import ir
 from triton.runtime import interpreter
-from triton.runtime.interpreter import InterpreterBuilder, TensorHandle
+from triton.runtime.interpreter import TensorHandle
 
-from autograder.emulator import printing
+from autograder.emulator import casts, floats, libdevice, printing, products
+from autograder.emulator.accesses import Accesses
+from autograder.emulator.casts import Unsupported, numpy_dtype, pack, unpack
 from autograder.emulator.journal import Journal
 from autograder.emulator.policy import Policy
 
-# NumPy lacks these, so the interpreter keeps their bits in integers, and would add those.
-_PACKED = {"bf16": torch.bfloat16, "fp8e5": torch.float8_e5m2, "fp8e4nv": torch.float8_e4m3fn}
 _SHOWN_PRINTS = 20
-
-# The interpreter builds its table of types anew at each call: a quarter of a scalar loop's time.
-_scalar_dtype = functools.cache(interpreter._get_np_dtype)
-
-_AS_IN_TORCH = """
-    abs acos acosh add asin asinh atan atan2 atanh ceil copysign cos cosh div erf erfc erfcx erfinv
-    exp exp2 expm1 floor fmax fmin fmod hypot isinf isnan ldexp lgamma log log10 log1p log2 mul pow
-    rsqrt signbit sin sinh sqrt sub tan tanh trunc
-""".split()  # noqa: SIM905
-_LIBDEVICE: dict[str, Callable[..., torch.Tensor]] = {
-    "cbrt": lambda x: x.sign() * x.abs() ** (1 / 3),
-    "rcbrt": lambda x: x.sign() * x.abs() ** (-1 / 3),
-    "exp10": lambda x: 10**x,
-    "divide": torch.div,
-    "fdivide": torch.div,
-    "rcp": torch.reciprocal,
-    "powi": torch.pow,
-    "fma": lambda x, y, z: x * y + z,
-    "fdim": lambda x, y: (x - y).clamp(min=0),
-    "saturate": lambda x: x.clamp(0, 1),
-    "normcdf": torch.special.ndtr,
-    "normcdfinv": torch.special.ndtri,
-    "tgamma": lambda x: torch.lgamma(x).exp(),
-    "finite": torch.isfinite,
-    "float_as_int": lambda x: x.float().view(torch.int32),
-    "int_as_float": lambda x: x.int().view(torch.float32),
-    "float2int_rz": torch.trunc,
-    "float2int_rd": torch.floor,
-    "float2int_ru": torch.ceil,
-    **dict.fromkeys(["rint", "nearbyint", "llrint", "float2int", "float2ll"], torch.round),
-    **dict.fromkeys(["round", "llround"], lambda x: (x.abs() + 0.5).floor().copysign(x)),
-    **{name: getattr(torch.special, name, None) or getattr(torch, name) for name in _AS_IN_TORCH},
-}
+_EXPONENTIALS = (floats.exp, floats.exp2)
 
 
-class Unsupported(Exception):
-    """The kernel compiles, but only a GPU can run it."""
+def _binary(op: Any) -> Callable[..., TensorHandle]:
+    return lambda self, lhs, rhs: self.binary_op(lhs, rhs, op)
 
 
-def numpy_dtype(dtype: Any) -> Any:
-    return np.dtype(np.uint64) if dtype.scalar.is_ptr() else _scalar_dtype(dtype.scalar)
+def _unary(op: Any) -> Callable[..., TensorHandle]:
+    return lambda self, arg: self.unary_op(arg, op)
 
 
-def _unpack(handle: TensorHandle) -> np.ndarray:
-    packed = _PACKED.get(handle.dtype.scalar.name)
-    if packed is None or handle.data.dtype.kind != "u":
-        return handle.data
-    return torch.from_numpy(handle.data.copy()).view(packed).float().numpy()
+def _flushing(op: Any) -> Callable[..., TensorHandle]:
+    return _unary(lambda x: op(floats.flush(x)))
 
 
-def _pack(data: np.ndarray, dtype: Any) -> TensorHandle:
-    storage = numpy_dtype(dtype)
-    if packed := _PACKED.get(dtype.name):
-        values = torch.from_numpy(data.astype(np.float32)).to(packed)
-        data = values.view(torch.uint16 if storage.itemsize == 2 else torch.uint8).numpy()
-    return TensorHandle(data.astype(storage, copy=False), dtype)
+def _as(kind: str, op: Any) -> Callable[..., np.ndarray]:
+    """The instruction, and not the operands' type, says whether they are signed."""
+    return lambda *operands: op(*(x.view(f"{kind}{x.itemsize}") for x in operands))
 
 
-class Arithmetic(InterpreterBuilder):
+class Arithmetic(Accesses):
     journal: Journal
     policy: Policy
     probing = False
@@ -90,56 +50,105 @@ class Arithmetic(InterpreterBuilder):
     def configure(self, journal: Journal, policy: Policy) -> None:
         self.journal, self.policy = journal, policy
         interpreter._get_np_dtype = numpy_dtype
-        self.options: Any = dataclasses.replace(self.options, sanitize_overflow=False)
+        TensorHandle.__post_init__ = lambda handle: None  # a slow check of what `pack` ensures
+        precisions = (*self.options.allowed_dot_input_precisions, "bf16x3", "bf16x6")
+        self.options: Any = dataclasses.replace(
+            self.options, sanitize_overflow=False, allowed_dot_input_precisions=precisions
+        )
 
     def binary_op(self, lhs: TensorHandle, rhs: TensorHandle, op: Any) -> TensorHandle:
         self._operation = op
-        data = op(_unpack(lhs), _unpack(rhs))
+        if lhs.data.dtype.kind == "b" and op in (np.add, np.subtract):
+            op = np.bitwise_xor  # one bit wraps around
+        data = op(unpack(lhs), unpack(rhs))
         # The interpreter labels a comparison with its operands' type, which breaks `&` on it.
-        return _pack(data, tl.int1 if data.dtype == np.bool_ else lhs.dtype.scalar)
+        return pack(data, tl.int1 if data.dtype.kind == "b" else lhs.dtype.scalar)
 
     def unary_op(self, arg: TensorHandle, op: Any) -> TensorHandle:
         self._operation = op
-        return _pack(op(_unpack(arg)), arg.dtype.scalar)
+        return pack(op(unpack(arg)), arg.dtype.scalar)
 
     def on_float_error(self, error: str, flag: int) -> None:
-        if error == "overflow" and self._operation in (np.exp, np.exp2):
+        if error == "overflow" and self._operation in _EXPONENTIALS:
             self.journal.clue("overflow", "This exponential overflows to infinity.")
         elif error == "invalid value" and self._operation is np.multiply:
             self.journal.clue("mask_by_product", "This product has infinity times zero in it.")
 
-    # A GPU's maximum and minimum ignore a NaN, where NumPy's pass it on.
-    def create_maxnumf(self, lhs: TensorHandle, rhs: TensorHandle) -> TensorHandle:
-        return self.binary_op(lhs, rhs, np.fmax)
+    create_maxnumf = _binary(floats.maximum)
+    create_minnumf = _binary(floats.minimum)
+    create_maximumf = _binary(functools.partial(floats.maximum, choose=np.maximum))
+    create_minimumf = _binary(functools.partial(floats.minimum, choose=np.minimum))
+    create_frem = _binary(floats.remainder)
+    create_idiv = _binary(lambda x, y: (x - np.fmod(x, y)) // y)  # toward zero
+    create_ashr = _binary(_as("i", np.right_shift))
+    create_lshr = _binary(_as("u", np.right_shift))
+    create_umulhi = _binary(_as("u", libdevice.high_product))
+    create_exp = _unary(floats.exp)
+    create_exp2 = _unary(floats.exp2)
+    create_erf = _unary(lambda x: libdevice.call("__nv_erf", [x], x.dtype))
+    create_floor = _flushing(np.floor)
+    create_ceil = _flushing(np.ceil)
+    create_sin = _flushing(np.sin)
+    create_sqrt = _flushing(np.sqrt)
+    create_rsqrt = _flushing(lambda x: 1 / np.sqrt(x))
 
-    def create_minnumf(self, lhs: TensorHandle, rhs: TensorHandle) -> TensorHandle:
-        return self.binary_op(lhs, rhs, np.fmin)
+    def create_clampf(self, x: Any, low: Any, high: Any, nans: Any) -> TensorHandle:
+        if nans == ir.PROPAGATE_NAN.ALL:
+            return self.create_minimumf(self.create_maximumf(x, low), high)
+        if casts.arch() >= 90 and (np.isnan(unpack(x)) & (unpack(low) == -unpack(high))).any():
+            # The upper bound if the compiler saw that the two are opposite, else the lower.
+            self._unsupported("clamping NaN between opposite bounds", x.data.shape, x.dtype)
+        return self.create_minnumf(self.create_maxnumf(x, low), high)
+
+    def create_select(self, condition: Any, yes: TensorHandle, no: TensorHandle) -> TensorHandle:
+        # `tl.atomic_min` mixes signed with unsigned, and NumPy would make floats of them.
+        other = no.data.view(f"{yes.data.dtype.kind}{no.data.itemsize}")
+        return TensorHandle(np.where(condition.data, yes.data, other), yes.dtype.scalar)
 
     def create_fma(self, x: TensorHandle, y: TensorHandle, z: TensorHandle) -> TensorHandle:
-        return _pack(_unpack(x).astype(np.float64) * _unpack(y) + _unpack(z), z.dtype.scalar)
+        self._operation = None
+        return pack(floats.fma(unpack(x), unpack(y), unpack(z)), z.dtype.scalar)
+
+    def get_all_ones_value(self, dtype: Any) -> TensorHandle:
+        return TensorHandle(~np.zeros(1, numpy_dtype(dtype)), dtype.scalar)
+
+    def get_fp16(self, value: float) -> TensorHandle:
+        return pack(np.array([value], np.float32), tl.float16)  # the compiler rounds twice
 
     def get_bf16(self, value: float) -> TensorHandle:
-        return _pack(np.array([value]), tl.bfloat16)
+        """The compiler passes it through text, with six decimals: 1e-7 is zero."""
+        return pack(np.array([float(f"{np.float32(value):f}")]), tl.bfloat16)
 
-    def cast_impl(self, src: TensorHandle, dst_type: Any) -> TensorHandle:
+    def cast_impl(self, src: TensorHandle, dst_type: Any, rounding: Any = None) -> TensorHandle:
         source, target = src.dtype.scalar, dst_type.scalar
         if source.is_fp32() and target.is_floating() and target.primitive_bitwidth < 32:
             self.journal.clue("narrowed", f"This line rounds float32 values to {target}.")
-        return _pack(_unpack(src), target)
+        self._operation = None
+        return casts.convert(src, target, rounding == ir.ROUNDING_MODE.RTZ)
 
-    def create_fp_to_fp(self, src: TensorHandle, dst_type: Any, rounding: Any) -> TensorHandle:
-        if rounding == ir.ROUNDING_MODE.RTZ:
-            return super().create_fp_to_fp(src, dst_type, rounding)
-        return self.cast_impl(src, dst_type)
+    create_fp_to_fp = cast_impl
 
     def create_broadcast(self, arg: TensorHandle, shape: Any) -> TensorHandle:
         return self._measured(super().create_broadcast(arg, shape))
 
     def create_splat(self, ret_ty: Any, arg: TensorHandle) -> TensorHandle:
-        return self._measured(super().create_splat(ret_ty, arg))
+        if arg.data.size > 1:  # a combining function's scalar, which holds all lanes at once
+            if ret_ty.numel > 1:
+                raise Unsupported("a tile inside a combining function")
+            return arg
+        shape = [int(side) for side in ret_ty.shape]
+        return self._measured(TensorHandle(np.full(shape, arg.data), arg.dtype.scalar))
+
+    def create_unsplat(self, arg: TensorHandle) -> TensorHandle:
+        return TensorHandle(arg.data.reshape(1), arg.dtype.scalar) if arg.data.size == 1 else arg
+
+    def create_histogram(self, tile: TensorHandle, bins: int, mask: Any) -> TensorHandle:
+        values = (tile.data if mask is None else tile.data[mask.data]).astype(np.int64)
+        if casts.TRITON < (3, 8):  # only the low bits are looked at, and at least five
+            values %= max(bins, 32)
+        return pack(np.bincount(values[(values >= 0) & (values < bins)], minlength=bins), tl.int32)
 
     def create_dot(self, a: Any, b: Any, d: Any, precision: Any, imprecise: Any) -> TensorHandle:
-        # The interpreter multiplies in full float32 whatever the precision asked for.
         if (
             a.dtype.scalar.is_fp32()
             and precision == ir.INPUT_PRECISION.TF32
@@ -151,21 +160,23 @@ class Arithmetic(InterpreterBuilder):
             self.journal.clue("narrow_sum", "This tl.dot accumulates in float16.")
         self._operation = None
         self.dot_flops += 2 * d.data.size * a.data.shape[-1]
-        wide = np.float32 if d.dtype.scalar.is_fp16() else d.data.dtype
-        product = np.matmul(_unpack(a).astype(wide), _unpack(b).astype(wide))
-        return self._measured(_pack(product + d.data, d.dtype.scalar))
+        return self._measured(products.dot(a, b, d, precision))
+
+    def create_dot_scaled(self, *operands: Any) -> TensorHandle:
+        a, a_scale, a_format, b, b_scale, b_format, _, a_packed, b_packed, total = operands
+        a = pack(products.scaled(a, a_scale, a_format, -1, a_packed), tl.float32)
+        b = pack(products.scaled(b, b_scale, b_format, -2, b_packed), tl.float32)
+        return self.create_dot(a, b, total, ir.INPUT_PRECISION.IEEE, 0)
 
     def create_extern_elementwise(
         self, library: str, path: str, symbol: str, args: Any, result: Any, pure: bool
     ) -> TensorHandle:
-        name = re.sub(r"^__nv_(fast_)?|_rn$", "", symbol)
-        spellings = (name, name[:-1], name[1:], name[1:-1])  # expf, isnand, fadd_rn, fabsf
-        function = next((_LIBDEVICE[s] for s in spellings if s in _LIBDEVICE), None)
-        if function is None:
-            return self._unsupported(f"libdevice's {name}", args[0].data.shape, result)
-        values = function(*(torch.from_numpy(_unpack(arg).astype(np.float64)) for arg in args))
-        self._operation = np.exp if name.startswith("exp") else None
-        return _pack(values.numpy(), result.scalar)
+        self._operation = floats.exp if "_exp" in symbol else None
+        try:
+            values = libdevice.call(symbol, [arg.data for arg in args], numpy_dtype(result))
+        except Unsupported as error:
+            return self._unsupported(str(error), args[0].data.shape, result)
+        return TensorHandle(values, result.scalar)
 
     def create_inline_asm(self, asm: str, rules: str, args: Any, types: Any, *rest: Any) -> Any:
         shape = args[0].data.shape if args else (1,)
@@ -195,4 +206,4 @@ class Arithmetic(InterpreterBuilder):
     def _unsupported(self, what: str, shape: tuple[int, ...], kind: Any) -> TensorHandle:
         if not self.probing:
             raise Unsupported(what)
-        return _pack(np.zeros(shape), kind.scalar)
+        return pack(np.zeros(shape), kind.scalar)

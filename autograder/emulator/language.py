@@ -6,26 +6,27 @@ process can both compile and interpret, and each difference is mended where it i
 """
 
 import ast
-import builtins
 import contextlib
 import functools
 import inspect
+import itertools
 from collections.abc import Callable, Iterator
-from types import FunctionType, SimpleNamespace
+from types import FunctionType, MethodType, SimpleNamespace
 from typing import Any
 
 import numpy as np
 import triton.language as tl
 from triton.language.extra import libdevice
 from triton.language.extra.cuda import libdevice as cuda_libdevice
-from triton.language.semantic import TritonSemantic
 from triton.runtime import interpreter
 from triton.runtime.jit import JITFunction
 
-from autograder.emulator import printing, reductions
+from autograder.emulator import casts, printing, reductions, syntax
+from autograder.emulator.syntax import semantic
 
 _ABSENT = object()
-_semantic = TritonSemantic(interpreter.interpreter_builder)
+_OPERATORS = "add sub mul truediv floordiv mod and or xor lshift rshift lt le gt ge eq ne"
+_BLOCK_POINTER = [tl.core._block_ptr] if hasattr(tl.core, "_block_ptr") else []  # Triton 3.8
 _functions: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 
@@ -52,8 +53,11 @@ def forget_kernels() -> None:
 
 
 def scalar(value: Any, dtype: Any) -> Any:
-    data = np.array([value], dtype=interpreter._get_np_dtype(dtype))
-    return tl.tensor(interpreter.TensorHandle(data, dtype), dtype)
+    data = np.array([value], np.float64 if dtype.is_floating() else casts.numpy_dtype(dtype))
+    if dtype.is_bf16():  # the launcher cuts a float32 short, and does not round
+        single = casts.pack(data, tl.float32)
+        return tl.tensor(casts.convert(single, dtype, toward_zero=True), dtype)
+    return tl.tensor(casts.pack(data, dtype), dtype)
 
 
 def descriptor(base: Any, host: Any) -> Any:
@@ -61,14 +65,16 @@ def descriptor(base: Any, host: Any) -> Any:
     shape = [scalar(size, tl.int32) for size in host.shape]
     strides = [*(scalar(stride, tl.int64) for stride in host.strides[:-1]), tl.constexpr(1)]
     block = [tl.constexpr(size) for size in host.block_shape]
-    return _semantic.make_tensor_descriptor(base, shape, strides, block, host.padding)
+    made = semantic.make_tensor_descriptor(base, shape, strides, block, host.padding)
+    made.handle.round_f32_to_tf32 = getattr(host, "round_f32_to_tf32", False)
+    return made
 
 
 @functools.cache
 def _changes() -> list[tuple[Any, str, Any, Any]]:
     """Each attribute that differs under the interpreter, with its old and its new value."""
     owners = [tl, tl.core, tl.math, tl.tensor, tl.dtype, tl.core.tensor_descriptor_base]
-    owners += [libdevice, cuda_libdevice, JITFunction]
+    owners += [tl.constexpr, tl.condition, libdevice, cuda_libdevice, JITFunction, *_BLOCK_POINTER]
     before = [dict(vars(owner)) for owner in owners]
     interpreter._patch_lang(SimpleNamespace(__globals__={"tl": tl, "core": tl.core}))
     _mend_language()
@@ -92,105 +98,42 @@ def _restore(changes: list[tuple[Any, str, Any, Any]]) -> None:
 
 def _mend_language() -> None:
     JITFunction.__call__ = lambda kernel, *args, **kwargs: as_python(kernel)(*args, **kwargs)
-    for name, member in list(vars(tl.tensor).items()):
-        if isinstance(member, JITFunction):  # x.sum() and the like
-            setattr(tl.tensor, name, lambda *args, _call=member, **kwargs: _call(*args, **kwargs))
+    JITFunction.__get__ = lambda kernel, x, owner: kernel if x is None else MethodType(kernel, x)
+    for name in vars(tl.tensor).keys() & vars(tl.math).keys() & set(tl.__all__):  # x.exp()
+        setattr(tl.tensor, name, getattr(tl.math, name))
+    for owner, name in itertools.product(_BLOCK_POINTER, ["advance", "load", "store"]):
+        setattr(owner, name, functools.partialmethod(getattr(owner, name), _semantic=semantic))
+    for name in (f"__{operator}__" for operator in _OPERATORS.split()):
+        setattr(tl.constexpr, name, _yielding_to_tensors(getattr(tl.constexpr, name)))
     for name, member in list(vars(cuda_libdevice).items()):  # the generic module has only names
         if tl.core.is_builtin(member):
             for module in (libdevice, cuda_libdevice):
-                setattr(module, name, functools.partial(member, _semantic=_semantic))
+                setattr(module, name, functools.partial(member, _semantic=semantic))
     for owner in (tl, tl.core, tl.tensor):
-        owner.reduce = reductions.reduce
-    tl.range = tl.core.range = _range
+        owner.reduce, owner.associative_scan = reductions.reduce, reductions.scan
+    tl.map_elementwise = tl.core.map_elementwise = reductions.map_elementwise
+    tl.dot_scaled = tl.core.dot_scaled = functools.partial(_dot_scaled, tl.dot_scaled)
+    tl.range = tl.core.range = syntax.loop
+    tl.condition.__bool__ = lambda self: syntax.holds(self.condition)
     tl.static_print = lambda *args, **kwargs: None  # the compiler has printed it
-    tl.tensor.__index__ = lambda self: int(self.handle.data.item())  # Triton 3.6 with NumPy 2.4
-    tl.tensor.__bool__ = reductions.truth
+    tl.tensor.__index__ = lambda self: int(syntax.uniform(self.handle.data))
+    tl.tensor.__bool__ = syntax.truth
     tl.tensor.__format__ = lambda self, spec: format(printing.values(self.handle)[()], spec)
     tl.tensor.__str__ = tl.tensor.__repr__ = lambda self: printing.text(self.handle)
 
 
-def _range(arg1: Any, arg2: Any = None, step: Any = None, *hints: Any, **named: Any) -> Any:
-    """A loop's variable is a tensor, so that `i.to(tl.int64)` works and `//` rounds as in C."""
-    limits = (0, arg1) if arg2 is None else (arg1, arg2)
-    wide = any(getattr(limit, "dtype", None) == tl.int64 for limit in limits)
-    for index in range(limits[0], limits[1], 1 if step is None else step):
-        yield scalar(index, tl.int64 if wide else tl.int32)
+def _dot_scaled(stock: Callable[..., Any], *args: Any, **options: Any) -> Any:
+    """It takes the names of its formats only as constexprs."""
+
+    def wrapped(value: Any) -> Any:
+        return tl.constexpr(value) if isinstance(value, str) else value
+
+    return stock(*map(wrapped, args), **{key: wrapped(value) for key, value in options.items()})
 
 
-def _assigned(value: Any) -> Any:
-    """Assigning a number makes it a tensor, also within a tuple."""
-    if isinstance(value, tl.constexpr):
-        value = value.value
-    if type(value) in (tuple, list):
-        return tuple(map(_assigned, value))
-    return _semantic.to_tensor(value) if isinstance(value, int | float) else value
-
-
-def _logical(is_and: bool, *operands: Callable[[], Any]) -> Any:
-    """`and` and `or` work on each element of a tensor, and stop early only on constants."""
-    tensors = []
-    for operand in operands:
-        value = operand()
-        if isinstance(value, tl.tensor):
-            tensors.append(value)
-        elif bool(value) != is_and:
-            return value
-    combine = _semantic.logical_and if is_and else _semantic.logical_or
-    return functools.reduce(combine, tensors) if tensors else value
-
-
-def _extreme(name: str, *values: Any, **options: Any) -> Any:
-    """`min` and `max` work on each element too."""
-    if not any(isinstance(value, tl.tensor) for value in values):
-        return getattr(builtins, name)(*values)
-    return functools.reduce(getattr(tl, f"{name}imum"), values)
-
-
-_HELPERS: dict[str, Any] = {
-    "range": _range,
-    "min": functools.partial(_extreme, "min"),
-    "max": functools.partial(_extreme, "max"),
-    "print": lambda *args, **kwargs: interpreter.interpreter_builder.show(*args, **kwargs),
-    "_assigned_": _assigned,
-    "_logical_": _logical,
-    "_not_": lambda value: value.__not__() if isinstance(value, tl.tensor) else not value,
-    "_value_": lambda constant: getattr(constant, "value", constant),
-}
-
-
-def _helper(name: str, *args: ast.expr) -> ast.Call:
-    return ast.Call(ast.Name(name, ast.Load()), list(args), [])
-
-
-class _Rewriter(ast.NodeTransformer):
-    def visit_Assign(self, node: ast.Assign) -> ast.AST:
-        self.generic_visit(node)
-        node.value = ast.copy_location(_helper("_assigned_", node.value), node.value)
-        return node
-
-    def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
-        if node.value is None or "constexpr" in ast.unparse(node.annotation):
-            return self.generic_visit(node)
-        return self.visit_Assign(ast.copy_location(ast.Assign([node.target], node.value), node))
-
-    def visit_BoolOp(self, node: ast.BoolOp) -> ast.AST:
-        no_arguments = ast.arguments([], [], None, [], [], None, [])
-        operands = [ast.Lambda(no_arguments, self.visit(value)) for value in node.values]
-        is_and = ast.Constant(isinstance(node.op, ast.And))
-        return ast.copy_location(_helper("_logical_", is_and, *operands), node)
-
-    def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.AST:
-        self.generic_visit(node)
-        is_not = isinstance(node.op, ast.Not)
-        return ast.copy_location(_helper("_not_", node.operand), node) if is_not else node
-
-    def visit_Attribute(self, node: ast.Attribute) -> ast.AST:
-        self.generic_visit(node)  # constants are plain values here, without a `.value`
-        unwraps = node.attr == "value" and isinstance(node.ctx, ast.Load)
-        return ast.copy_location(_helper("_value_", node.value), node) if unwraps else node
-
-    def visit_Assert(self, node: ast.Assert) -> ast.AST:
-        return ast.copy_location(ast.Pass(), node)  # a GPU skips it unless TRITON_DEBUG is set
+def _yielding_to_tensors(method: Callable[..., Any]) -> Callable[..., Any]:
+    """`x.shape[0] * x` is the tensor's operation, and not a constant with a tensor inside."""
+    return lambda self, other: NotImplemented if type(other) is tl.tensor else method(self, other)
 
 
 def _translate(kernel: JITFunction) -> Callable[..., Any]:
@@ -201,7 +144,7 @@ def _translate(kernel: JITFunction) -> Callable[..., Any]:
     definition.decorator_list, definition.returns = [], None
     decorators = next(i for i, line in enumerate(lines) if line.lstrip().startswith("def "))
     ast.increment_lineno(tree, first_line + decorators - 1)
-    tree = ast.fix_missing_locations(_Rewriter().visit(tree))
+    tree = ast.fix_missing_locations(syntax.Rewriter().visit(tree))
     module = compile(tree, kernel.fn.__code__.co_filename, "exec")
     code = [constant for constant in module.co_consts if inspect.iscode(constant)][-1]
 
@@ -212,4 +155,6 @@ def _translate(kernel: JITFunction) -> Callable[..., Any]:
     }
     defaults = kernel.fn.__defaults__ or ()
     defaults = tuple(v.value if isinstance(v, tl.constexpr) else v for v in defaults)
-    return FunctionType(code, {**_HELPERS, **scope}, code.co_name, defaults)
+    function = FunctionType(code, {**syntax.HELPERS, **scope}, code.co_name, defaults)
+    function.__kwdefaults__ = kernel.fn.__kwdefaults__
+    return function

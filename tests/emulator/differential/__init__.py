@@ -1,0 +1,1 @@
+"""Small generated kernels, and what a real GPU answered for each."""
