@@ -5,7 +5,8 @@ import re
 from dataclasses import dataclass, field
 
 _UNDEFINED = re.compile(
-    r"(\w+)'? is not defined|(?:has no attribute '|cannot import name '|define the function )(\w+)"
+    r"(\w+)['`]? is not defined|"
+    r"(?:has no attribute '|cannot import name '|define the function )(\w+)"
 )
 
 
