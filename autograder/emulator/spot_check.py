@@ -187,7 +187,7 @@ class SpotCheck(Widening):
         super().out_of_bounds(region, cells, count, verb)
 
     def _visit(self, touch: Touch, verb: str, width: int) -> None:
-        sample = self._sample
+        sample, (region, cells, lanes), (file, line) = self._sample, touch, self.journal.place()
         history = self.wrap, sample.skipped, sample.guessed
-        sample.visits.append(Visit(*self.journal.place(), verb, width, *touch, *history))
-        sample.totals[touch[0].address, verb] += len(touch[1]) * width
+        sample.visits.append(Visit(file, line, verb, width, region, cells, lanes, *history))
+        sample.totals[region.address, verb] += len(cells) * width

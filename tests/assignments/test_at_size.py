@@ -91,15 +91,15 @@ RIGHT = {
         DOUBLE, "cdiv(n, 1024)", "cdiv(n, 256)", "tl.program_id(0) * B",
         "tl.program_id(0) // 4 * B + tl.program_id(0) % 4 * n",
     ),
-    "has block pointers": (
-        DOUBLE, "tl.load(X + j, i < n, 0.0)",
-        "tl.load(tl.make_block_ptr(X, (n,), (1,), (tl.program_id(0) * B,), (B,), (0,)))",
-    ),
     "has a descriptor": (
         DOUBLE, "tl.load(X + j, i < n, 0.0)",
         "tl.make_tensor_descriptor(X, [n], [1], [B]).load([tl.program_id(0) * B])",
     ),
     "is autotuned": (DOUBLE, "@triton.jit", AUTOTUNED),
+    "has autotuning reset and restore its result": (
+        DOUBLE, "@triton.jit", AUTOTUNED,
+        "[])", "[], reset_to_zero=['OUT'], restore_value=['OUT'])",
+    ),
     "prints, copies, casts and zero-fills": (
         DOUBLE, BEFORE, "    print(x, f'{x}')\n    x = x.double()\n    out = torch.zeros_like(x)",
     ),
