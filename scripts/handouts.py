@@ -11,26 +11,35 @@ from pathlib import Path
 
 from autograder.course.layout import Assignment, Course, load_course
 from autograder.course.settings import Task
+from autograder.emulator.cards import CARDS, Card
+from autograder.emulator.findings import MOST_CONFIGURATIONS
 from autograder.files import write_atomically
 
 PART = re.compile(r"<!-- BEGIN ([\w ]+?) -->\n.*?<!-- END -->", re.DOTALL)
 
 RULES = """\
 1. **Triton does the arithmetic.** The wrapper may allocate, fill with a constant, view, copy and
-   cast. It may not compute with torch, NumPy or Python; for a second step, launch a second kernel.
+   cast, and do arithmetic on Python numbers, such as sizes and scalar arguments. It may not compute
+   from a tensor's values, with torch, NumPy or Python; for a second step, launch a second kernel.
    Keep each file's name and entry point. Unless a task says otherwise, the kernels' names and
    arguments, tile sizes, atomics and extra launches are your choice.
 2. **Memory is checked.** Write every element of the result, and leave the inputs as they are. An
    access outside a tensor fails, and so does using what `torch.empty` left in a buffer. So does a
    race: two programs of one launch touch an address, one of them writing, with no atomic to order
-   them (storing equal values is allowed). A masked load without `other=` is only a warning.
-3. **Every kernel must compile for an A100 and fit it:** 166,912 bytes of shared memory, 32 warps,
-   and 65,535 programs along the grid's second and third axes. This is checked with no GPU too.
+   them (storing equal values is allowed). A program that reads back what its other lanes stored
+   needs `tl.debug_barrier()` in between. A masked load without `other=` is only a warning.
+3. **Every kernel must compile for the {card} and fit it:** {shared:,} bytes of shared memory,
+   32 warps, and 65,535 programs along the grid's second and third axes. This is checked with no
+   GPU too. If you autotune, every configuration must be right: up to {configurations} different
+   ones are checked.
 4. **Each element must be within the tolerance**, with the right shape, dtype and device. A bound
    allows any order of summation, so on inputs where float32 has nothing to round, such as small
    whole numbers, tests ask for the exact answer or nearly. A `tl.dot` on float32 may use TF32, its
    default, only where the task says so.
-5. **Hidden tests are harder, but stay inside the allowed inputs.** Compute each result afresh, on
+5. **Every allowed size must work.** At the largest sizes, a launch's first, middle and last
+   programs are checked, with no GPU too. That finds accesses out of bounds, int32 offsets that
+   wrap, and a block or a grid that stops growing before it covers the input.
+6. **Hidden tests are harder, but stay inside the allowed inputs.** Compute each result afresh, on
    the current stream. What your machine cannot judge is *pending*: neither lost nor earned yet."""
 
 
@@ -38,14 +47,14 @@ def path_of(course: Course, assignment: Assignment) -> Path:
     return course.root / "handouts" / f"{assignment.folder.name}.md"
 
 
-def refreshed(text: str, assignment: Assignment) -> str:
-    return PART.sub(
-        lambda part: f"<!-- BEGIN {part[1]} -->\n\n{_part(part[1], assignment)}\n\n<!-- END -->",
-        text,
-    )
+def refreshed(text: str, assignment: Assignment, card: Card) -> str:
+    def fresh(part: re.Match[str]) -> str:
+        return f"<!-- BEGIN {part[1]} -->\n\n{_part(part[1], assignment, card)}\n\n<!-- END -->"
+
+    return PART.sub(fresh, text)
 
 
-def _part(name: str, assignment: Assignment) -> str:
+def _part(name: str, assignment: Assignment, card: Card) -> str:
     tasks = assignment.tasks
     if name.startswith("task "):
         return _task_line(assignment.select([name.removeprefix("task ")])[-1])
@@ -56,7 +65,10 @@ def _part(name: str, assignment: Assignment) -> str:
     if name == "rubric":
         rubric = [(row.title, f"{row.points:g}") for task in tasks for row in task.rubric]
         return _table(("What is marked", "Points"), rubric, numbers=1)
-    return {"speed": _speed(tasks), "rules": RULES}[name]
+    rules = RULES.format(
+        card=card.name, shared=card.shared_memory, configurations=MOST_CONFIGURATIONS
+    )
+    return {"speed": _speed(tasks), "rules": rules}[name]
 
 
 def _points(task: Task) -> str:
@@ -64,6 +76,7 @@ def _points(task: Task) -> str:
 
 
 def _task_line(task: Task) -> str:
+    tests = "" if task.requires_hidden else " its public tests"
     facts = [
         f"`{task.entry}` in `{task.file}`" if task.entry else f"`{task.file}`",
         f"**{_points(task)}{' points' * bool(task.points)}**",
@@ -71,7 +84,7 @@ def _task_line(task: Task) -> str:
         "TF32 allowed" * task.tf32,
         "no `triton.autotune`" * (not task.autotune),
         "no copying of the inputs outside a kernel" * (not task.copies),
-        *(f"needs `{required}` to pass" for required in task.requires),
+        *(f"needs `{required}` to pass{tests}" for required in task.requires),
     ]
     return " · ".join(filter(None, facts))
 
@@ -87,13 +100,19 @@ def _speed(tasks: Sequence[Task]) -> str:
         for task in tasks
         if (ramp := task.speed)
     ]
-    return (
+    public_suffice = not any(task.requires_hidden and task.requires for task in tasks if task.speed)
+    counts = (
+        "Speed counts once the function passes its **public** tests, and the timed results are\n"
+        "right. A hidden test that fails costs only its own points.\n\n"
+    )
+    explanation = counts * public_suffice + (
         "Your speed-up is torch's time divided by yours, measured in the same run, with a cold L2\n"
         "cache and without compiling. Each shape earns credit on a ramp that is linear in the\n"
         "logarithm of the speed-up, and the task gets the mean. A wrong result earns nothing.\n"
         "With no GPU, on a slice of one, or on another card than the course grades on, the\n"
         "points are pending.\n\n"
-    ) + _table(("Task", "Full credit", "Half", "None"), rows, numbers=3)
+    )
+    return explanation + _table(("Task", "Full credit", "Half", "None"), rows, numbers=3)
 
 
 def _table(header: Sequence[str], rows: Iterable[Sequence[str]], numbers: int) -> str:
@@ -107,7 +126,7 @@ def main() -> None:
     for assignment in course.assignments():
         path = path_of(course, assignment)
         text = path.read_text(encoding="utf-8") if path.is_file() else ""
-        if (fresh := refreshed(text, assignment)) != text:
+        if (fresh := refreshed(text, assignment, CARDS[course.settings.card])) != text:
             write_atomically(path, fresh)
             print(f"Updated {path.relative_to(course.root)}")
 
