@@ -3,16 +3,14 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import torch
+from samples import ROOT
 
 from autograder.course.layout import load_course
 from autograder.judge.grader import Grader, Options
 from autograder.submission.sources import open_submission
-
-ROOT = Path(__file__).resolve().parent.parent
 
 
 def pytest_runtest_setup(item):

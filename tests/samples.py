@@ -2,7 +2,8 @@
 
 from pathlib import Path
 
-SOLUTIONS = Path(__file__).resolve().parent.parent / "solutions_private" / "hw1_warmups"
+ROOT = Path(__file__).resolve().parent.parent
+SOLUTIONS = ROOT / "solutions_private" / "hw1_warmups"
 FILE = "task02_constant_add_block.py"
 RIGHT = (SOLUTIONS / FILE).read_text()
 

@@ -5,7 +5,6 @@ import functools
 import math
 import os
 import re
-import sys
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -96,7 +95,7 @@ class Kernel:
         self._staged_bytes = 0
         if not self.compiles:
             return
-        with tempfile.TemporaryFile() as log:
+        with tempfile.TemporaryFile("a+", errors="replace") as log:
             try:
                 with _printing_to(log):
                     self._compile(backend, parsed)
@@ -145,24 +144,23 @@ class Kernel:
 
 
 @contextlib.contextmanager
-def _printing_to(log: IO[bytes]) -> Iterator[None]:
+def _printing_to(log: IO[str]) -> Iterator[None]:
     """When its verifier fails, the compiler prints the reason, and pages of its own code."""
-    sys.stdout.flush()
     saved = {fd: os.dup(fd) for fd in (1, 2)}
     try:
         for fd in saved:
             os.dup2(log.fileno(), fd)
-        yield
+        with contextlib.redirect_stdout(log):
+            yield
     finally:
-        sys.stdout.flush()
         for fd, copy in saved.items():
             os.dup2(copy, fd)
             os.close(copy)
 
 
-def _text_of(log: IO[bytes]) -> str:
+def _text_of(log: IO[str]) -> str:
     log.seek(0)
-    return log.read().decode(errors="replace")
+    return log.read()
 
 
 def _may_fill_shared_memory(ttir: str, card: Card) -> bool:
@@ -198,4 +196,4 @@ def _debugs(error: BaseException | None) -> bool:
 def install(card: Card) -> None:
     Kernel.card = card
     triton.runtime.driver.set_active(Driver(card))
-    triton.compiler.compile = Kernel
+    triton.compile = triton.compiler.compile = Kernel

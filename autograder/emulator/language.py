@@ -52,6 +52,11 @@ def forget_kernels() -> None:
     _functions.clear()
 
 
+def set_source(kernel: JITFunction, source: str) -> None:
+    kernel._unsafe_update_src(source)
+    _functions.pop(kernel.fn, None)
+
+
 def scalar(value: Any, dtype: Any) -> Any:
     data = np.array([value], np.float64 if dtype.is_floating() else casts.numpy_dtype(dtype))
     if dtype.is_bf16():  # the launcher cuts a float32 short, and does not round
@@ -138,12 +143,12 @@ def _yielding_to_tensors(method: Callable[..., Any]) -> Callable[..., Any]:
 
 def _translate(kernel: JITFunction) -> Callable[..., Any]:
     """The function, rewritten, under its own file name and line numbers for debuggers."""
-    lines, first_line = inspect.getsourcelines(kernel.fn)
-    tree: Any = ast.parse(kernel.src)
+    decorators = next(
+        i for i, line in enumerate(kernel.raw_src) if line.lstrip().startswith("def ")
+    )
+    tree: Any = ast.parse("\n" * (kernel.starting_line_number + decorators - 1) + kernel.src)
     definition = tree.body[0]
     definition.decorator_list, definition.returns = [], None
-    decorators = next(i for i, line in enumerate(lines) if line.lstrip().startswith("def "))
-    ast.increment_lineno(tree, first_line + decorators - 1)
     tree = ast.fix_missing_locations(syntax.Rewriter().visit(tree))
     module = compile(tree, kernel.fn.__code__.co_filename, "exec")
     code = [constant for constant in module.co_consts if inspect.iscode(constant)][-1]

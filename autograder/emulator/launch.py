@@ -91,11 +91,11 @@ class Emulator:
     def with_source(self, kernel: Any, source: str) -> Iterator[None]:
         """Inside, this is interpreted in place of the kernel's own source."""
         original = kernel.src
-        _set_source(kernel, source)
+        language.set_source(kernel, source)
         try:
             yield
         finally:
-            _set_source(kernel, original)
+            language.set_source(kernel, original)
 
     def _launch(self, source: Any, grid: tuple[int, ...], args: tuple[Any, ...]) -> None:
         for axis, (size, limit) in enumerate(zip(grid, LARGEST_GRID, strict=True)):
@@ -157,8 +157,3 @@ class Emulator:
             label = known_as or name.removesuffix("_ptr")
             value = self._builder.regions.pointer_to(tensor, label, read_only=bool(known_as))
         return language.scalar(value, tl.str_to_ty(kind, None))
-
-
-def _set_source(kernel: Any, source: str) -> None:
-    kernel._unsafe_update_src(source)
-    language._functions.pop(kernel.fn, None)

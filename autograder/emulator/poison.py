@@ -24,6 +24,13 @@ def poison(tensor: torch.Tensor) -> None:
         raw(tensor).fill_(1)
 
 
+def is_poison(tensor: torch.Tensor) -> torch.Tensor:
+    """For each element, whether it still holds what `torch.empty` put there."""
+    if (size := tensor.element_size()) not in (2, 4, 8):
+        return torch.zeros(tensor.shape, dtype=torch.bool, device=tensor.device)
+    return tensor.contiguous().view(_INTEGERS[size]) == POISON[size]
+
+
 class PoisonAllocations(TorchDispatchMode):
     """Inside this context, `torch.empty` and its relatives return poisoned tensors."""
 

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from typing import Any, Literal
 
+import numpy as np
 import torch
 
 from autograder.emulator.findings import Finding
-from autograder.emulator.poison import POISON
+from autograder.emulator.poison import is_poison
 from autograder.judge.feedback.bugs import Failure
 from autograder.sandbox.values import Other
 
@@ -71,14 +72,6 @@ def assert_form(result: Any, shape: Any, dtype: torch.dtype, name: str = "the re
         raise Failure(Finding("shape", message), message)
 
 
-def is_poison(tensor: torch.Tensor) -> torch.Tensor:
-    """For each element, whether it still holds what `torch.empty` put there."""
-    if (size := tensor.element_size()) == 1:
-        return torch.zeros(tensor.shape, dtype=torch.bool, device=tensor.device)
-    bits = {2: torch.int16, 4: torch.int32, 8: torch.int64}[size]
-    return tensor.contiguous().view(bits) == POISON[size]
-
-
 def is_right(result: Any, expected: tuple[Expected | None, ...]) -> bool:
     """Whether `assert_matches` would pass. A part with no reference does."""
     results = result if isinstance(result, tuple) else (result,)
@@ -94,7 +87,9 @@ def _compare(result: torch.Tensor, expected: Expected) -> None:
     if not wrong.any():
         return
     pattern, words = _pattern(result, expected, wrong)
-    first = tuple(int(i) for i in torch.unravel_index(wrong.flatten().byte().argmax(), wrong.shape))
+    first = tuple(
+        int(i) for i in np.unravel_index(int(wrong.flatten().byte().argmax()), wrong.shape)
+    )
     bound = torch.as_tensor(expected.bound).expand(wrong.shape)[first].item()
     got, wanted = result[first].double().item(), expected.value[first].item()
     detail = f"Expected {wanted:.9g}" + (f" ± {bound:.2g}" if bound else "")

@@ -166,6 +166,7 @@ class JudgePlugin:
         if self.on_case and not group.hidden:
             self.on_case(self._case, group.title, error)
         if error is None:
+            self._explainer.any_passed |= bool(self._case.calls)
             return dataclasses.asdict(Outcome("passed", timing=self._case.timing))
         if isinstance(error, AssertionError) and _raised_in_test(call):
             error = Failure(Finding(group.suspect or "values", str(error) or group.title))

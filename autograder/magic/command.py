@@ -25,9 +25,9 @@ from autograder.submission.sources import open_submission, read_source
 USAGE = """\
 Test, draw or pack the cells that have been run, with the flags of the `autograder` command:
 
-    %autograder test hw1 --task task07
-    %autograder show hw1 --task task07
-    %autograder submit hw1 --name lastname-firstname"""
+    %autograder test HW --task ID
+    %autograder show HW --task ID
+    %autograder submit HW --name lastname-firstname"""
 
 
 def register(shell: Any) -> None:

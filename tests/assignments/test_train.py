@@ -146,7 +146,7 @@ def test_the_kernel_types_match(train, tmp_path):
     command = [sys.executable, ROOT / "benchmarks" / "gcn_training.py", data, "--epochs=3"]
     done = subprocess.run(command, cwd=tmp_path, env=NO_GPU, capture_output=True, text=True)
     assert "differ by " in done.stdout, done.stderr
-    assert float(done.stdout.partition("differ by ")[2].split()[0]) < 1e-5
+    assert float(done.stdout.partition("differ by ")[2].split()[0]) < 1e-3  # products in TF32
     assert (tmp_path / "out" / "gcn_training.png").is_file()
 
 

@@ -7,7 +7,7 @@ import time
 import psutil
 import pytest
 from class_course import RIGHT, UNMASKED, Classroom, edit
-from conftest import ROOT
+from samples import ROOT
 
 from autograder.classroom.store.final import load_finals
 from autograder.classroom.store.folder import Store

@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from class_course import RIGHT, UNMASKED, Classroom
-from conftest import ROOT
+from samples import ROOT
 
 from scripts.sample_class import write_export
 

@@ -46,7 +46,7 @@ def test_debug_stops_inside_the_kernel(autograder, checkout):
     assert done.returncode == 0, done.stdout + done.stderr
     assert "first [   0    1    2" in done.stdout
     assert "mask = offsets < n0" in done.stdout or "breakpoint()" in done.stdout
-    assert "[600]" in done.stdout
+    assert "(Pdb) 600" in done.stdout
 
 
 @pytest.mark.parametrize(

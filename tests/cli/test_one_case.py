@@ -9,8 +9,7 @@ import sys
 from dataclasses import replace
 
 import pytest
-from conftest import ROOT
-from samples import FILE, RIGHT, in_wrapper
+from samples import FILE, RIGHT, ROOT, in_wrapper
 
 from autograder.errors import UsageError
 from autograder.grades.record import Grade

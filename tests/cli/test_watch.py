@@ -10,8 +10,7 @@ import threading
 
 import psutil
 import pytest
-from conftest import ROOT
-from samples import FILE, RIGHT, in_wrapper
+from samples import FILE, RIGHT, ROOT, in_wrapper
 
 from autograder.submission import saves
 

@@ -4,7 +4,7 @@ import re
 
 import pytest
 from class_course import make_course
-from conftest import ROOT
+from samples import ROOT
 
 from autograder.course.layout import load_course
 from autograder.course.term import set_up

@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import io
-import multiprocessing
 from pathlib import Path
 
 import pytest
@@ -12,42 +11,7 @@ import triton
 import triton.language as tl
 
 from autograder.emulator.cards import A100, CARDS
-from autograder.emulator.exceptions import explain
-from autograder.emulator.journal import Fault, Journal
-from autograder.emulator.launch import Emulator
 from autograder.emulator.policy import Policy
-
-
-@pytest.fixture
-def emulate():
-    """Call a function on the emulator, in a fork. Returns its result and the journal."""
-
-    def child(pipe, function, options):
-        journal, result = Journal(str(Path(__file__).parent)), None
-        emulator = Emulator(journal, **options)
-        emulator.install()
-        try:
-            with emulator.running():
-                result = function()
-        except Fault:
-            pass
-        except Exception as error:
-            journal.fail(explain(error, journal))
-        pipe.send((result, journal))
-
-    def run(function, **options):
-        ours, theirs = multiprocessing.Pipe()
-        process = multiprocessing.get_context("fork").Process(
-            target=child, args=(theirs, function, options)
-        )
-        process.start()
-        theirs.close()
-        try:
-            return ours.recv()
-        finally:
-            process.join()
-
-    return run
 
 
 @triton.jit

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from class_course import RIGHT, Classroom
-from conftest import ROOT
+from samples import ROOT
 
 from scripts.sample_class import write_export
 

@@ -15,15 +15,17 @@ from autograder.judge.feedback.bugs import Failure
 from autograder.submission.sources import Submission
 
 
-def test_a_failure_has_its_input_line_pattern_hint_and_command(grade_files):
+def test_a_failure_has_its_input_line_cause_and_commands(grade_files):
     result = grade_files("hw1", "task02", {FILE: RIGHT.replace(", mask=mask, other=0.0", "")})
     message = next(check.message for check in result.checks if check.status == "failed")
     assert message.split("\n") == [
         "A length that is not a multiple of the block: x has 200 elements, const_val is 10.0",
         f"{FILE}:18   x = tl.load(x_ptr + offsets)",
         "Program 0 reads x[200] to x[1023], past the end of its 200 elements.",
-        "Hint: The last tile may be only partly inside the tensor. "
-        "Which lanes should this line skip?",
+        "This load has no mask, so the lanes past the edge take part too. "
+        "One change there makes this case pass.",
+        "The smallest input that fails: x has 2 elements, const_val is 10.0.",
+        "See it: make show HW=hw1 TASK=task02",
         "Run it again: make test HW=hw1 TASK=task02",
     ]
 
@@ -102,8 +104,8 @@ SLIPS = {
     "`@triton.jit` above it": ("@triton.jit\n", ""),
     "launched with a grid": ("add_block_kernel[grid]", "add_block_kernel"),
     "A tile has no `**`": ("x + const_val, mask", "x**1 + const_val, mask"),
-    "no function of that name": ("x + const_val, mask", "tl.tanh(x), mask"),
-    "use tl.maximum": ("x + const_val, mask", "tl.max(x, 0.0), mask"),
+    "Triton has no `tl.tanh`": ("x + const_val, mask", "tl.tanh(x), mask"),
+    "use `tl.maximum`": ("x + const_val, mask", "tl.max(x, 0.0), mask"),
 }
 
 

@@ -83,8 +83,11 @@ def test_what_only_a_gpu_can_run_is_never_guessed(grader, grade_files):
 
 @pytest.mark.gpu
 def test_an_illegal_access_on_the_gpu_costs_only_its_test(grade_files):
-    source = RIGHT.replace("x_ptr + offsets", "x_ptr + offsets + (n0 > 10**6).to(tl.int64) * 2**40")
-    result = grade_files("hw1", "task02", {FILE: source})
+    source = RIGHT.replace("x_ptr + offsets", "x_ptr + offsets + far * 2**40")
+    far = (
+        "    far = ((n0 > 10**6) & (tl.program_id(0) == 7)).to(tl.int64)\n"  # no spot check runs 7
+    )
+    result = grade_files("hw1", "task02", {FILE: source.replace("    mask =", far + "    mask =")})
     assert kinds(result) == {"illegal_access"}
     assert result.checks[-1].status == "passed"
 

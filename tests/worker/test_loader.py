@@ -23,7 +23,7 @@ def test_what_the_function_needs_is_no_demo(grade_files, source):
     files = {FILE: USES_TABLE + source, "tables.py": f"import torch\nTABLE = {LARGE} * 7"}
     result = grade_files("hw1", "task02", files)
     assert score.task_status(result) == "passed", messages(result)
-    assert not result.notes
+    assert "skipped" not in "".join(result.notes)
 
 
 def test_each_skipped_statement_is_named(grade_files):

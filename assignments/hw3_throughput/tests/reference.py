@@ -69,7 +69,7 @@ def kept(result, x, p):
     assert_matches(result, dropout(x, keep, p))
     dropped, expected = int((~keep).sum()), p * len(x)
     if len(x) > 1000 and abs(dropped - expected) > SIGMAS * (expected * (1 - p)) ** 0.5:
-        fail("random", f"{dropped / len(x):.1%} of the elements are dropped, not {p:.1%}.")
+        fail("rate", f"{dropped / len(x):.1%} of the elements are dropped, not {p:.1%}.")
     return keep
 
 

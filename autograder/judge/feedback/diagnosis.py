@@ -45,7 +45,6 @@ def diagnose(failure: Failure, case: Case, suspect: str) -> Finding:
         ("narrowed", "precision", not case.narrow_inputs or suspect == "precision"),
         ("mask_by_product", "mask_by_product", not_finite and "overflow" in clues),
         ("overflow", "overflow", not_finite and suspect != "initial_max"),
-        ("padding", "padding", suspect == "padding"),
     ]
     for name, kind, applies in explanations:
         if applies and (clue := clues.get(name)):

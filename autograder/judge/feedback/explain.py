@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autograder.emulator.findings import Finding
@@ -30,6 +30,7 @@ class Explainer:
     public_tests: Path
     command: str  # runs this task's public tests
     investigates: bool
+    any_passed: bool = False
     _failures: int = 0
     _disclosed: set[Finding] = field(default_factory=set)  # said of a public test already
 
@@ -47,12 +48,14 @@ class Explainer:
         evidence = Evidence()
         if self.investigates and kind.status == "failed" and not kind.flagged and not case.probing:
             evidence = self._evidence(failure, case, thorough=first and not hidden)
-        if evidence.causes or evidence.resembles:
+        if evidence.names_the_bug:
             finding = failure.finding  # without the clues that would only have suggested a cause
+        elif name == suspect != failure.finding.kind and self._doubts(suspect, evidence):
+            kind = replace(kind, hint="")
 
         heading = f"{title}: {case.inputs}" if case.inputs else title
         if case.probing:  # the title tells of the test's other inputs
-            heading = f"At a large size: {case.inputs}"
+            heading = f"Checking the launch when {case.inputs}"
         if chosen := case.clues.get("configuration"):
             heading += f", and {clip(chosen.message, 200)}"
         commands = f"Run it again: {self.command}"
@@ -67,6 +70,11 @@ class Explainer:
         again = f"This test is hidden. Run the public ones: {self.command}"
         safe = Evidence(resembles=evidence.resembles)
         return Explanation(name, messages.compose(title, shown, kind, sources, again, safe), full)
+
+    def _doubts(self, suspect: str, evidence: Evidence) -> bool:
+        """A test's suspect rests on an easier case that passes, and none that fails."""
+        of_shapes = suspect in ("padding", "axes", "strides")  # these show on tiny inputs too
+        return bool(self._guide) and (not self.any_passed or (evidence.basic and not of_shapes))
 
     def _evidence(self, failure: Failure, case: Case, *, thorough: bool) -> Evidence:
         """Experiments take time, so only the first failure gets them, and never a hidden one."""

@@ -39,10 +39,10 @@ class Guide:
     allowed: Callable[..., Any] = lambda *args: True
 
     def axes_of(self, args: Sequence[Any]) -> list[list[str]]:
-        """A name for each axis of each argument, and none for an argument that does not match."""
+        """A name for each axis of each argument. One with fewer axes takes the last names."""
         named = [part.split() for part in self.axes.split(",")] + [[]] * len(args)
         return [
-            names if isinstance(arg, torch.Tensor | torch.Size) and _rank(arg) == len(names) else []
+            names[len(names) - _rank(arg) :] if 0 < _rank(arg) <= len(names) else []
             for arg, names in zip(args, named, strict=False)
         ]
 
@@ -57,5 +57,5 @@ def load_guide(tests: Path, task: str) -> Guide | None:
         raise GraderError(f"{tests / FILE} gives no GUIDES: {error!r}") from error
 
 
-def _rank(arg: torch.Tensor | torch.Size) -> int:
-    return len(arg) if isinstance(arg, torch.Size) else arg.ndim
+def _rank(arg: Any) -> int:
+    return len(arg) if isinstance(arg, torch.Size) else getattr(arg, "ndim", 0)

@@ -19,11 +19,20 @@ from autograder.judge.feedback import resemblance
 from autograder.judge.feedback.bugs import Failure
 from autograder.judge.feedback.guide import Guide
 from autograder.judge.feedback.resemblance import parts
-from autograder.judge.feedback.shrink import Args, shrink, sizes_of, sliced, table
+from autograder.judge.feedback.shrink import (
+    Args,
+    enlarged,
+    is_basic,
+    shrink,
+    sizes_of,
+    sliced,
+    table,
+)
 from autograder.judge.task_runner import TaskRunner
 
-_SECONDS = 30.0
+_SECONDS = 60.0
 _MOST_EDITS = 1500
+_FEW_EDITS = 40  # when a usual mistake has named the bug already
 _FAULTS = ("out_of_bounds", "race", "collision", "uninitialised", "changed_input")
 
 
@@ -32,11 +41,13 @@ class Evidence:
     resembles: str = ""  # the result, in words that give no input away
     relation: str = ""  # of the result to the right one
     traced: list[Finding] = field(default_factory=list)
-    causes: list[Finding] = field(default_factory=list)  # lines at which one edit mends the case
+    cause: Finding | None = None  # the line at which one edit mends the case
     example: str = ""
+    basic: bool = False  # it takes neither a long input nor unusual values to fail
 
-    def __bool__(self) -> bool:
-        return bool(self.resembles or self.relation or self.traced or self.causes)
+    @property
+    def names_the_bug(self) -> bool:
+        return bool(self.resembles or self.traced or self.cause)
 
 
 def compare(failure: Failure, call: Call, names: list[str], guide: Guide | None) -> Evidence:
@@ -49,7 +60,7 @@ def compare(failure: Failure, call: Call, names: list[str], guide: Guide | None)
             facts = guide, call.args, part, got, right
             evidence.resembles = resemblance.usual_mistake(*facts)
             evidence.relation = "" if evidence.resembles else resemblance.one_tile(*facts)
-        if part is not None and not evidence.relation:
+        if part is not None and not (evidence.resembles or evidence.relation):
             evidence.relation = resemblance.relation(call.args, names, got, right)
     return evidence
 
@@ -86,9 +97,10 @@ class _Investigation:
         if guide and self._fails(args):
             small = shrink(guide, args, self._fails)
             self.evidence.example = self._example(small)
+            self.evidence.basic = is_basic(guide, small)
             trials[:0] = [(each, guide.reference(*each)) for each in (small, *self._ragged(small))]
         if any(trials[-1][1]):
-            self._find_causes(trials)
+            self._find_cause(trials, enlarged(guide, args) if guide else None)
 
     def _request(self, do: str, args: Args, **more: Any) -> Any:
         return self.runner.request("cpu", do, args, configuration=self.configuration, **more)
@@ -167,14 +179,25 @@ class _Investigation:
                 break
         return f"{heading}\n{table(rows)}"
 
-    def _find_causes(self, trials: list[tuple[Args, Any]]) -> None:
-        for number in range(_MOST_EDITS):
+    def _find_cause(self, trials: list[tuple[Args, Any]], larger: Args | None) -> None:
+        """An edit that fails only on the larger input is kept in reserve: there may be two bugs."""
+        for number in range(_FEW_EDITS if self.evidence.resembles else _MOST_EDITS):
             for args, expected in trials:
-                reply, result = self._request("attempt", args, edit=number)
-                if not reply.clues:
+                cause, passes = self._attempt(number, args, expected)
+                if cause is None:
                     return
-                if reply.faults or not is_right(result, parts(expected)):
+                if not passes:
                     break
             else:
-                self.evidence.causes.append(reply.clues[0])
-                return
+                guide = self.guide
+                if (
+                    not (larger and guide)
+                    or self._attempt(number, larger, guide.reference(*larger))[1]
+                ):
+                    self.evidence.cause = cause
+                    return
+                self.evidence.cause = self.evidence.cause or cause
+
+    def _attempt(self, edit: int, args: Args, expected: Any) -> tuple[Finding | None, bool]:
+        reply, result = self._request("attempt", args, edit=edit)
+        return next(iter(reply.clues), None), not reply.faults and is_right(result, parts(expected))

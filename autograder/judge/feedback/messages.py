@@ -24,9 +24,10 @@ def compose(
     """The kind's hint may be a guess, so it gives way to any evidence."""
     if kind.status == "not_started":
         return f"Not started: fill in {finding.file}." if finding.file in sources else kind.summary
-    causes = [replace(each, message=f"{each.message} {_PROOF}") for each in evidence.causes]
-    said = {each.message for each in evidence.causes}
-    seen = [*(each for each in evidence.traced[:1] if each.message not in said), *causes]
+    seen = evidence.traced[:1]
+    if cause := evidence.cause:
+        seen = [each for each in seen if each.message != cause.message]
+        seen.append(replace(cause, message=f"{cause.message} {_PROOF}"))
     facts = [finding, *seen] if finding.file else [*seen, finding]
     lines, quoted = [] if kind.of_file else [heading], ""
     for fact in facts:
@@ -34,7 +35,8 @@ def compose(
         lines += [place * (place != quoted), clip(fact.message, 900)]
         quoted = place or quoted
     lines += [evidence.resembles, evidence.relation, evidence.example]
-    if not evidence and (hint := hint_for(finding, quote(finding, sources)) or kind.hint):
+    hint = hint_for(finding, quote(finding, sources)) or kind.hint
+    if hint and not evidence.names_the_bug:
         lines.append(f"Hint: {hint}")
     if kind.status == "failed":
         lines.append(commands)

@@ -133,5 +133,6 @@ def _is(got: torch.Tensor, candidate: torch.Tensor, right: Expected) -> bool:
     if not finite.any() or not torch.equal(finite, candidate.isfinite()):
         return False
     miss, error = (got - candidate).abs()[finite], (got - right.value).abs()[finite]
-    close = miss <= rounding * (candidate[finite].abs() + candidate[finite].abs().mean())
+    sizes, exact = candidate[finite].abs(), not torch.as_tensor(right.bound).any()
+    close = miss <= rounding * (sizes + (0 if exact else sizes.median()))
     return bool(close.all() and (miss.max() <= error.max() / 20 or not finite.all()))

@@ -6,7 +6,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from autograder.judge.compare import is_poison
+from autograder.emulator.poison import is_poison
+from autograder.emulator.tensors import tensors_in
 from autograder.judge.feedback.guide import Guide
 
 Args = tuple[Any, ...]
@@ -36,6 +37,30 @@ def sliced(guide: Guide, args: Args, sizes: dict[str, int], from_end: bool = Fal
     return tuple(result)
 
 
+def enlarged(guide: Guide, args: Args) -> Args | None:
+    """Over twice as long in each axis, if it is small, with slices repeated in another order."""
+    original, axes = args, guide.axes_of(args)
+    for name, size in reversed(sizes_of(guide, args).items()):
+        picks = torch.randint(size, (2 * size + 3,), generator=torch.Generator().manual_seed(0))
+        longer = tuple(
+            _picked(arg, names, name, picks) for arg, names in zip(args, axes, strict=True)
+        )
+        if max(getattr(arg, "numel", int)() for arg in longer) <= 1 << 14 and guide.allowed(
+            *longer
+        ):
+            args = longer
+    return None if args is original else args
+
+
+def _picked(arg: Any, names: list[str], name: str, picks: torch.Tensor) -> Any:
+    for axis in (axis for axis, each in enumerate(names) if each == name):
+        if isinstance(arg, torch.Size):
+            arg = torch.Size([*arg[:axis], len(picks), *arg[axis + 1 :]])
+        else:
+            arg = arg[(*[slice(None)] * axis, picks)]
+    return arg
+
+
 def shrink(guide: Guide, args: Args, fails: Callable[[Args], bool]) -> Args:
     """Each axis in turn takes the least length that still fails. Then the values get simpler."""
     for _ in range(2):
@@ -50,6 +75,13 @@ def shrink(guide: Guide, args: Args, fails: Callable[[Args], bool]) -> Args:
         if len(before) < 2 or before == sizes_of(guide, args):
             break
     return next(filter(fails, _simpler(args)), args)
+
+
+def is_basic(guide: Guide, args: Args) -> bool:
+    """Whether it has only a few slices along each axis, and the plainest values."""
+    plain = zip(tensors_in(args), tensors_in(next(_simpler(args))), strict=True)
+    short = max(sizes_of(guide, args).values(), default=0) <= 4
+    return short and all(torch.equal(a.double(), b.double()) for a, b in plain)
 
 
 def _lengths(longest: int) -> list[int]:

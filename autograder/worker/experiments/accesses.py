@@ -98,11 +98,13 @@ def overlap(site: Site) -> Finding | None:
     for noun, run in site.runs():
         if len(run) < 2 or len(run[0].cells) < 2:
             continue
-        if all(np.array_equal(run[0].cells, other.cells) for other in run[1:]):
+        steps = [len(each) for each in site.programs.values()]
+        alike = noun == "step" or len(set(steps)) == 1
+        if alike and all(np.array_equal(run[0].cells, other.cells) for other in run[1:]):
             who = f"All {len(run):,} {'steps of the loop' if noun == 'step' else 'programs'}"
             return site.finding(f"same_{noun}s", f"{who} {site.verb[:-1]} the same cells here.")
-        one, other = (np.unique(access.cells) for access in run[:2])
-        if 0 < len(np.intersect1d(one, other)) < len(one):
+        one, other = (np.unique(access.cells[access.active]) for access in run[:2])
+        if 0 < len(np.intersect1d(one, other)) < min(len(one), len(other)):
             message = (
                 f"Each {noun} {site.verb} a tile of {len(one):,} here, but the next one starts "
                 f"only {counted(abs(int(other[0] - one[0])), 'element')} later, so they overlap."
@@ -132,8 +134,9 @@ def left_out(
     if not sites:
         return Finding("untouched", f"{words} by any kernel."), missed
     site = sites[-1]
-    if _covered(sites, tensor, masked_too=True)[missed].all():
-        return site.finding("masked", f"{words}: the mask on this line leaves them out."), missed
+    if (aimed := _covered(sites, tensor, masked_too=True)[missed])[0]:
+        which = "them" if aimed.all() else "some of them"
+        return site.finding("masked", f"{words}: the mask on this line leaves {which} out."), missed
     grid = " × ".join(str(size) for axis, size in enumerate(site.grid) if not axis or size > 1)
     steps = len(next(site.runs())[1])
     tile = " × ".join(map(str, next(site.runs())[1][0].values.data.shape))

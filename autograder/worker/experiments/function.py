@@ -1,13 +1,15 @@
 """One of the student's functions as text that can be edited, with the types of its variables."""
 
 import ast
+import functools
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Any, Literal, cast
 
 import torch
 import triton.language as tl
+from triton.runtime.jit import JITFunction
 
 Sort = Literal["pointer", "int", "float", "bool", "tensor", "other"]
 Splice = tuple[int, int, str]  # the start and end of some bytes of the source, and their new text
@@ -42,11 +44,15 @@ def type_of(value: Any) -> Type:
 class Function:
     """The source is normalised, so each simple statement has one line."""
 
-    def __init__(self, definition: ast.FunctionDef, types: Mapping[str, Type]) -> None:
+    def __init__(
+        self, file: str, definition: ast.FunctionDef, types: Mapping[str, Type], target: Any
+    ) -> None:
+        """`target` is the JITFunction or the plain function that `definition` made."""
         definition.decorator_list, definition.returns = [], None
-        self.types = types
+        self.file, self.types, self.target = file, types, target
+        self.is_kernel = isinstance(target, JITFunction)
         self.source = ast.unparse(definition).encode()
-        self.tree: Any = ast.parse(self.source).body[0]
+        self.tree = cast(ast.FunctionDef, ast.parse(self.source).body[0])
         self._starts = [0, *itertools.accumulate(len(s) + 1 for s in self.source.split(b"\n"))]
         self._originals = dict(zip(ast.walk(self.tree), ast.walk(definition), strict=False))
         self.parents: dict[Any, Any] = {
@@ -103,8 +109,17 @@ class Function:
         names = [*reversed(stored), *(argument.arg for argument in self.tree.args.args)]
         return [name for name in dict.fromkeys(names) if name in self.types]
 
+    def parameters(self, sort: Sort) -> list[str]:
+        """The unused ones first."""
+        names = [a.arg for a in self.tree.args.args if self.sort(ast.Name(a.arg)) == sort]
+        return sorted(names, key=lambda name: name not in self.unused)
+
+    @functools.cached_property
     def unused(self) -> set[str]:
         return self.types.keys() - loaded(self.tree)
+
+    def is_block_size(self, name: str) -> bool:
+        return any(called(node) == "arange" and name in loaded(node) for node in self.nodes)
 
     def sort(self, node: Any) -> Sort:
         if isinstance(node, ast.Name):

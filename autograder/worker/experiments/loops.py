@@ -59,7 +59,7 @@ def accumulation(f: Function) -> Iterator[Edit]:
         yield f.replace(node, f"{name} += {value}", f"`{name}` is updated by the wrong operator.")
         if f.sort(node.target) == "pointer":
             bug = f"`{name}` advances by the wrong amount at each step."
-            for factor in _integers(f):
+            for factor in f.parameters("int"):
                 yield f.replace(node.value, f"({value}) * {factor}", bug)
 
 
@@ -78,19 +78,15 @@ def updates(f: Function) -> Iterator[Edit]:
                 for new in sorted(new for new in stored(loop) if f.types.get(new) == mine):
                     yield Edit(place, bug, (f.after(last, f"{name} = {new}"),))
             elif mine.sort in ("pointer", "int") and mine.shape:
-                bug = f"The loop never advances `{name}`, so each step reads the same cells."
-                blocks = [each for each in _integers(f) if each.isupper()]
-                for block, stride in itertools.product(blocks, ["1", *_integers(f)]):
+                bug = f"The loop never advances `{name}`, so each step uses the same positions."
+                blocks = [each for each in f.parameters("int") if f.is_block_size(each)]
+                for block, stride in itertools.product(blocks, ["1", *f.parameters("int")]):
                     yield Edit(place, bug, (f.after(last, f"{name} += {block} * {stride}"),))
         if called(loop.iter) == "range" and len(loop.iter.args) < 3:
             limits = ", ".join(["0", *map(f.text, loop.iter.args)][-2:])
-            for step in _integers(f):
+            for step in f.parameters("int"):
                 bug = "The loop's step is 1, where each step covers a whole tile."
                 yield f.replace(loop.iter, f"range({limits}, {step})", bug)
-
-
-def _integers(f: Function) -> list[str]:
-    return [a.arg for a in f.tree.args.args if f.sort(ast.Name(a.arg)) == "int"]
 
 
 def moves(f: Function) -> Iterator[Edit]:

@@ -2,35 +2,75 @@
 
 import ast
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any
 
-from autograder.worker.experiments.function import Edit, Function, called, loaded, stored
+from autograder.worker.experiments.function import (
+    Edit,
+    Function,
+    called,
+    loaded,
+    stored,
+)
 
 _REDUCTIONS = {"sum": "0.0", "max": "float('-inf')", "min": "float('inf')"}
 
 
-def masks(f: Function) -> Iterator[Edit]:
+def access_masks(f: Function) -> Iterator[Edit]:
     for node in f.each(ast.Call):
-        known = [name for name in f.defined_before(node) if f.types[name].sort == "bool"]
-        known += [f.text(c) for c in f.each(ast.Compare) if c.lineno < node.lineno and not known]
-        if called(node) in _REDUCTIONS and node.args:
-            operand = node.args[0]
-            bug = f"The lanes past the end of the tile count in this `{called(node)}`."
-            for mask in known:
-                kept = f"tl.where({mask}, {f.text(operand)}, {_REDUCTIONS[called(node)]})"
-                yield f.replace(operand, kept, bug)
+        if not called(node).startswith(("load", "store", "atomic_")):
+            continue
+        named = {keyword.arg: keyword.value for keyword in node.keywords}
+        mask = named.get("mask") or next(iter(node.args[1 + (called(node) != "load") :]), None)
+        for condition in _conditions(f, node):
+            if mask is None:
+                bug = f"This {called(node)} has no mask, so the lanes past the edge take part too."
+                yield f.replace(node, f"{f.text(node)[:-1]}, mask={condition})", bug)
+            else:
+                bug = "This mask covers only some of the edges: one axis has no bound in it."
+                yield f.replace(mask, f"({f.text(mask)}) & {condition}", bug)
+
+
+def value_masks(f: Function) -> Iterator[Edit]:
+    """Masked lanes hold a value, and what is computed from it must be left out too."""
+    for node in f.each(ast.Call):
+        if called(node) not in _REDUCTIONS or not node.args:
+            continue
+        operand = node.args[0]
+        bug = f"The masked lanes past the end are not left out, so they count in `{called(node)}`."
+        sources = [n for n in f.each(ast.Assign) if n.lineno < node.lineno]
+        values = [n.value for n in sources if f.text(n.targets[0]) == f.text(operand)][-1:]
+        for condition, value in itertools.product(_conditions(f, node), [operand, *values]):
+            kept = f"tl.where({condition}, {f.text(value)}, {_REDUCTIONS[called(node)]})"
+            yield f.replace(value, kept, bug)
+
+
+def _conditions(f: Function, node: Any) -> Iterator[str]:
+    """The masks that there are, and then new ones: each index against each size."""
+    known = f.defined_before(node)
+    masks = [name for name in known if f.types[name].sort == "bool"]
+    yield from (each for name in masks for each in _spellings(f, name))
+    yield from dict.fromkeys(f"({f.text(c)})" for c in f.each(ast.Compare))
+    sizes = [name for name in f.parameters("int") if not re.search("(?i)stride|block", name)]
+    for name in known:
+        if f.types[name].sort == "int" and f.types[name].shape:
+            yield from (f"({each} < {size})" for each in _spellings(f, name) for size in sizes)
 
 
 def tile_starts(f: Function) -> Iterator[Edit]:
     """A program's or a step's number, used as if it were an offset."""
-    numbers = {"": "program"} | {f.text(loop.target): "step" for loop in f.each(ast.For)}
+    numbers = {"": "program"} | {
+        f.text(loop.target): "step"
+        for loop in f.each(ast.For)
+        if len(getattr(loop.iter, "args", ())) < 3
+    }
     numbers |= {f.text(n.targets[0]): "program" for n in f.each(ast.Assign) if _is_id(n.value)}
     for node in f.each(ast.Name | ast.Call):
         owner = "program" if _is_id(node) else numbers.get(getattr(node, "id", None))  # type: ignore[arg-type]
-        if owner and isinstance(getattr(f.parents[node], "op", None), ast.Add):
-            for name in _scalars(f, node):
-                unit = "the block size" if name.isupper() and len(name) > 2 else "its stride"
+        if owner and isinstance(getattr(f.parents[node], "op", None), ast.Add | ast.Sub):
+            for name in f.parameters("int"):
+                unit = "the block size" if f.is_block_size(name) else "its stride"
                 bug = f"`{f.text(node)}` is the {owner}'s number, and is not multiplied by {unit}."
                 yield f.replace(node, f"({f.text(node)} * {name})", bug)
 
@@ -42,15 +82,9 @@ def _is_id(node: Any) -> bool:
     )
 
 
-def _scalars(f: Function, node: Any) -> list[str]:
-    parameters = [argument.arg for argument in f.tree.args.args]
-    found = [name for name in parameters if f.sort(ast.Name(name)) == "int"]
-    return sorted(found, key=lambda name: name not in f.unused())
-
-
 def unused_values(f: Function) -> Iterator[Edit]:
     """A variable or a parameter that nothing uses is likely what is missing."""
-    return missing_terms(f, f.unused())
+    return missing_terms(f, f.unused)
 
 
 def missing_terms(f: Function, only: set[str] | None = None) -> Iterator[Edit]:
@@ -89,10 +123,10 @@ def _missing_offset(f: Function, node: Any, name: str, counts: bool) -> Iterator
         bug = f"`{text[:50]}` lacks an offset: it should also depend on {what or f'`{name}`'}."
         if called(node) == "arange" or isinstance(node, ast.Name) or f.sort(node) == "pointer":
             yield f.replace(node, f"({text} + {name})", bug)
-            for scalar in _scalars(f, node) if counts else ():
+            for scalar in f.parameters("int") if counts else ():
                 yield f.replace(node, f"({text} + {name} * {scalar})", bug)
     elif f.sort(node) == "int" and (
-        isinstance(getattr(parent, "op", None), ast.Add) and name in _scalars(f, node)
+        isinstance(getattr(parent, "op", None), ast.Add) and name in f.parameters("int")
     ):
         bug = f"`{text[:50]}` is not multiplied by its stride or block size."
         yield f.replace(node, f"(({text}) * {name})", bug)
@@ -118,22 +152,21 @@ def _operands(f: Function) -> Iterator[Any]:
 
 def rescaling(f: Function) -> Iterator[Edit]:
     """A running sum of exponentials, whose reference point moves."""
-    calls = [node for node in f.each(ast.Call) if called(node) in ("exp", "exp2")]
-    maxima = [f.text(n.targets[0]) for n in f.each(ast.Assign) if called(n.value) == "maximum"]
-    for loop, new in itertools.product(f.each(ast.For) if calls else (), maxima):
-        for node in loop.body:
-            name = next(iter(stored(node)), "")
-            if (
-                f.sort(ast.Name(name)) != "float"
-                or name not in f.defined_before(loop)
-                or name == new
-            ):
+    for loop in f.each(ast.For):
+        carried = stored(loop) & set(f.defined_before(loop))
+        maxima = [
+            n for n in loop.body if isinstance(n, ast.Assign) and called(n.value) == "maximum"
+        ]
+        for maximum, node in itertools.product(maxima, loop.body):
+            name = min(stored(node) & carried - loaded(maximum), default="")
+            if f.sort(ast.Name(name)) != "float" or node.lineno <= maximum.lineno:
                 continue
-            for old in set(f.defined_before(loop)) & stored(loop) - {name}:
-                factor = f"{f.text(calls[0].func)}({old} - {new})"
-                bug = f"`{name}` is not rescaled when the running maximum changes."
-                for term in (factor, f"{factor}[:, None]"):
-                    yield f.replace(node, f"{name} = {name} * {term}; {f.text(node)}", bug)
+            bug = f"`{name}` is not rescaled when the running maximum changes."
+            old, new = min(loaded(maximum) & carried, default=""), f.text(maximum.targets[0])
+            saved = f.put(maximum, f"_old = {old}; {f.text(maximum)}")
+            for function, axes in itertools.product(("exp", "exp2"), ("", "[:, None]")):
+                text = f"{name} = {name} * tl.{function}(_old - {new}){axes}; {f.text(node)}"
+                yield Edit(node, bug, (saved, f.put(node, text)))
 
 
 def extra_terms(f: Function) -> Iterator[Edit]:

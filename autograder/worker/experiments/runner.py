@@ -2,12 +2,12 @@
 
 import ast
 import contextlib
+import itertools
 import linecache
 import signal
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from types import CodeType, FrameType, FunctionType
 from typing import Any
 
@@ -15,45 +15,29 @@ import torch
 from triton.runtime.jit import JITFunction
 
 from autograder.emulator.findings import Finding
-from autograder.emulator.poison import PoisonAllocations
+from autograder.emulator.poison import PoisonAllocations, is_poison
 from autograder.emulator.tensors import tensors_in
 from autograder.sandbox.protocol import Reply
-from autograder.worker.experiments import accesses, loops, omissions, slips
+from autograder.worker.experiments import accesses, loops, order
 from autograder.worker.experiments.function import Edit, Function, type_of
 from autograder.worker.session import Session
 
-# The likeliest, and those with the fewest candidates, come first.
-_EDITS = (
-    *(loops.accumulation, omissions.tile_starts, slips.padding, slips.initial_values, slips.axes),
-    *(slips.functions, loops.updates, loops.moves, omissions.masks, slips.operators),
-    *(omissions.unused_values, omissions.rescaling, slips.orders, slips.names),
-    *(omissions.extra_terms, slips.constants, omissions.missing_terms),
-)
-_WRAPPER_EDITS = (
-    *(slips.axes, slips.initial_values, slips.operators, slips.orders, slips.names),
-    *(slips.functions, omissions.extra_terms),
-)
-_SECONDS = 4.0  # of processor time in this worker, after which no more edits are tried
+# Edits are tried for this much processor time, or up to the longer time while they are few.
+_SECONDS, _LONGER, _FEW = 3.0, 10.0, 600
 
 
 class _TooLong(BaseException):
     """An edit has made a loop endless, or a grid huge."""
 
 
-@dataclass(frozen=True)
-class _Editable:
-    file: str
-    function: Function
-    target: Any  # a JITFunction, or a plain function
-
-
 class Experiments:
     def __init__(self, session: Session) -> None:
         assert session.emulator is not None
         self._session, self._emulator = session, session.emulator
-        self._editable: list[_Editable] = []
-        self._edits: list[tuple[_Editable, Edit]] = []
-        self._more_edits: Iterator[tuple[_Editable, Edit]] = iter(())
+        self._functions: list[Function] = []
+        self._edits: list[tuple[Function, Edit]] = []
+        self._more_edits: Iterator[tuple[Function, Edit]] = iter(())
+        self._started = 0.0
         self._seconds: dict[str, float] = {}  # that the unedited code takes, by the inputs' shapes
         self._emulator.experiment()
 
@@ -62,20 +46,29 @@ class Experiments:
         self._emulator.trace = trace = accesses.Accesses()  # type: ignore[assignment]
         seen: dict[tuple[str, str], dict[str, Any]] = {}
 
-        def note_types(frame: FrameType, event: str, value: Any) -> None:
-            code = frame.f_code
-            if event == "return" and self._session.journal.relative(code.co_filename):
-                types = seen.setdefault((code.co_filename, code.co_name), {})
-                types.update({name: type_of(each) for name, each in frame.f_locals.items()})
+        def on_call(frame: FrameType, event: str, value: Any) -> Any:
+            key = frame.f_code.co_filename, frame.f_code.co_name
+            frame.f_trace_lines = False
+            return on_return if key not in seen and self._session.journal.relative(key[0]) else None
 
-        sys.setprofile(note_types)
+        def on_return(frame: FrameType, event: str, value: Any) -> None:
+            types = {name: type_of(each) for name, each in frame.f_locals.items()}
+            seen[frame.f_code.co_filename, frame.f_code.co_name] = types
+
+        sys.settrace(on_call)
         try:
             reply, result = self._call(args)
         finally:
-            sys.setprofile(None)
+            sys.settrace(None)
             self._emulator.trace = None
-        self._editable = list(self._find_functions(seen))
-        self._more_edits = self._candidates()
+        self._functions = list(self._find_functions(seen))
+        symptoms = order.Symptoms(
+            frozenset(fault.kind for fault in reply.faults),
+            unwritten=any(is_poison(tensor).any() for tensor in tensors_in(result)),
+            padded=any(clue.kind == "padding" for clue in reply.clues),
+            loops=trace.has_loops(),
+        )
+        self._more_edits = order.edits(self._functions, symptoms)
         found = [(clue, None) for clue in reply.clues if clue.kind == "wrap"]
         if trace.lanes_left > 0:
             found += self._read(trace, dict(zip(names, args, strict=True)), result, reply)
@@ -89,15 +82,16 @@ class Experiments:
         """
         if number < 0:
             return self._call(args)
-        if number == len(self._edits) and (candidate := next(self._more_edits, None)):
-            self._edits.append(candidate)
-        if number >= len(self._edits) or time.process_time() > _SECONDS:
+        self._started = self._started or time.process_time()
+        in_time = time.process_time() - self._started < (_LONGER if number < _FEW else _SECONDS)
+        if number == len(self._edits) and in_time:
+            self._edits += itertools.islice(self._more_edits, 1)
+        if number >= len(self._edits):
             return Reply(), None
-        editable, edit = self._edits[number]
-        kind = "kernel" if isinstance(editable.target, JITFunction) else "wrapper"
-        clue = Finding(kind, edit.bug, editable.file, editable.function.line(edit.node))
+        function, edit = self._edits[number]
+        clue = Finding("edit", edit.bug, function.file, function.line(edit.node))
         try:
-            with self._edited(editable, edit):
+            with self._edited(function, edit):
                 reply, result = self._call(args, edited=True)
         except SyntaxError:
             return Reply((Finding("syntax", ""),), (clue,)), None
@@ -131,38 +125,26 @@ class Experiments:
             for site in trace.at(fault.file, fault.line) if fault.kind == "race" else ():
                 if found := accesses.overlap(site):
                     yield found, None
-        for each in self._editable:
-            f = each.function
+        for f in self._functions if trace.has_loops() else ():
             for node, bug in (*loops.overwritten(f), *loops.never_updated(f)):
-                if trace.has_loops():
-                    yield Finding("accumulate", bug, each.file, f.line(node)), None
+                yield Finding("accumulate", bug, f.file, f.line(node)), None
 
-    def _find_functions(self, seen: dict[Any, dict[str, Any]]) -> Iterator[_Editable]:
+    def _find_functions(self, seen: dict[Any, dict[str, Any]]) -> Iterator[Function]:
         """Those of the student's top-level functions that ran."""
         for module in list(sys.modules.values()):
             filename = getattr(module, "__dict__", {}).get("__file__") or ""
-            if file := self._session.journal.relative(filename):
+            if self._session.journal.relative(filename):
                 for target in map(_unwrapped, list(vars(module).values())):
                     code = getattr(getattr(target, "fn", target), "__code__", None)
                     types = code and seen.pop((code.co_filename, code.co_name), None)
                     if code and types and (definition := _definition(code)):
                         file = self._session.journal.relative(code.co_filename)
-                        yield _Editable(file, Function(definition, types), target)
-
-    def _candidates(self) -> Iterator[tuple[_Editable, Edit]]:
-        tried = {each.function.source.decode() for each in self._editable}
-        for make in _EDITS:
-            for each in self._editable:
-                if isinstance(each.target, JITFunction) or make in _WRAPPER_EDITS:
-                    for edit in make(each.function):
-                        if (source := each.function.edited(edit)) not in tried:
-                            tried.add(source)
-                            yield each, edit
+                        yield Function(file, definition, types, target)
 
     @contextlib.contextmanager
-    def _edited(self, editable: _Editable, edit: Edit) -> Iterator[None]:
-        target, source = editable.target, editable.function.edited(edit)
-        if isinstance(target, JITFunction):
+    def _edited(self, function: Function, edit: Edit) -> Iterator[None]:
+        target, source = function.target, function.edited(edit)
+        if function.is_kernel:
             with self._emulator.with_source(target, source):
                 yield
             return

@@ -3,6 +3,7 @@
 import ast
 import difflib
 import itertools
+import re
 from collections.abc import Iterator
 from typing import Any
 
@@ -11,12 +12,12 @@ from autograder.worker.experiments.function import Edit, Function, called
 _INFINITIES = ("float('-inf')", "float('inf')")
 _AXIS_AT = {"program_id": 0, "num_programs": 0, "stride": 0, "size": 0}
 _AXIS_AT |= dict.fromkeys(["sum", "max", "min", "argmax", "argmin", "cumsum", "expand_dims"], 1)
+_OTHER_BASE = {"exp": "exp2", "exp2": "exp", "log": "log2", "log2": "log"}
 _OTHER_FUNCTIONS = {
-    **{"exp": "exp2", "exp2": "exp", "log": "log2", "log2": "log", "sqrt": "rsqrt"},
-    **{"rsqrt": "sqrt", "sum": "max", "max": "min sum", "min": "max", "argmin": "argmax"},
+    **{"sqrt": "rsqrt", "rsqrt": "sqrt", "sum": "max", "max": "min sum", "min": "max"},
     **{"maximum": "minimum", "minimum": "maximum", "sin": "cos", "cos": "sin", "floor": "ceil"},
-    **{"store": "atomic_add atomic_max", "atomic_add": "atomic_max", "rand": "randn"},
-    **{"atomic_max": "atomic_min atomic_add", "atomic_min": "atomic_max", "randn": "rand"},
+    **{"atomic_add": "atomic_max", "atomic_max": "atomic_min atomic_add", "argmin": "argmax"},
+    **{"atomic_min": "atomic_max"},
 }
 _OTHER_OPERATORS: dict[type, str] = {
     **{ast.Add: "* -", ast.Sub: "+", ast.Mult: "+ /", ast.Div: "*", ast.FloorDiv: "% /"},
@@ -122,45 +123,73 @@ def _is_filled(node: Any) -> bool:
 
 def functions(f: Function) -> Iterator[Edit]:
     for node in f.each(ast.Call):
-        name = called(node)
-        bug = f"`{name}` is the wrong function here."
-        if name.startswith(("exp", "log")):
+        name, function = called(node), f.text(node.func)
+        if name in _OTHER_BASE:
             bug = f"`{name}` has the wrong base here: base 2 and base e differ by a factor log2(e)."
-        elif name == "store":
-            bug = "Several programs have a share in these cells, but this store overwrites them."
-        for other in _OTHER_FUNCTIONS.get(name, "").split():
-            yield f.replace(node.func, f.text(node.func).removesuffix(name) + other, bug)
-        if name in ("to", "trans", "abs", "sqrt", "exp", "log"):
-            inner = node.func.value if name == "to" else next(iter(node.args), None)
-            if inner is not None and (name != "to" or "float32" not in f.text(node)):
-                what = (
-                    "This cast loses precision." if name == "to" else f"`{name}` is too much here."
-                )
-                yield f.replace(node, f"({f.text(inner)})", what)
-        if name == "dot" and len(node.args) > 1:
-            for operand in node.args[:2]:
-                bug = (
-                    f"`{f.text(operand)[:40]}` enters this product the wrong way round: transposed."
-                )
-                yield f.replace(operand, f"tl.trans({f.text(operand)})", bug)
+            yield f.replace(node.func, function.removesuffix(name) + _OTHER_BASE[name], bug)
+        if name in ("max", "min") and len(node.args) == 2 and function != name:
+            bug = f"`{function}` reduces along an axis. `{function}imum` works element by element."
+            yield f.replace(node.func, f"{function}imum", bug)
+        if name == "to" and "float32" not in f.text(node)[-12:]:
+            yield f.replace(node, f"({f.text(node.func.value)})", "This cast loses precision.")
+        for operand in node.args[:2] if name == "dot" else ():
+            bug = f"`{f.text(operand)[:40]}` enters this product transposed."
+            yield f.replace(operand, f"tl.trans({f.text(operand)})", bug)
     for node in f.each(ast.Attribute):
         if node.attr in _WIDER and isinstance(node.value, ast.Name):
             bug = f"`{node.attr}` is too narrow a type for the values here."
             yield f.replace(node, f"{node.value.id}.{_WIDER[node.attr]}", bug)
 
 
-def operators(f: Function) -> Iterator[Edit]:
+def other_functions(f: Function) -> Iterator[Edit]:
+    for node in f.each(ast.Call):
+        name = called(node)
+        for other in _OTHER_FUNCTIONS.get(name, "").split():
+            text = f.text(node.func).removesuffix(name) + other
+            yield f.replace(node.func, text, f"`{name}` is the wrong function here.")
+        if name in ("trans", "abs", "sqrt", "exp", "log") and node.args:
+            yield f.replace(node, f"({f.text(node.args[0])})", f"`{name}` does not belong here.")
+
+
+def shared_stores(f: Function) -> Iterator[Edit]:
+    bug = "Several programs have a share in these cells, but this store overwrites the others'."
+    for node in f.each(ast.Call):
+        for atomic in ("atomic_add", "atomic_max") if called(node) == "store" else ():
+            yield f.replace(node.func, f.text(node.func).removesuffix("store") + atomic, bug)
+
+
+def sizes(f: Function) -> Iterator[Edit]:
+    """In a wrapper."""
+    for node in f.each(ast.Call | ast.Subscript):
+        if found := re.fullmatch(r"len\((\w+)\)|(\w+)\.(?:shape\[.+\]|size\(.+\))", f.text(node)):
+            bug = f"`{f.text(node)}` is the length of one axis, and not the number of elements."
+            yield f.replace(node, f"{found[1] or found[2]}.numel()", bug)
+    for node in f.each(ast.Tuple):
+        if len(node.elts) > 1 and any(called(item) == "cdiv" for item in node.elts):
+            bug = "The grid has more axes than the kernel reads with `tl.program_id`."
+            yield f.replace(node, f"({' * '.join(f'({f.text(e)})' for e in node.elts)},)", bug)
+
+
+def rounding(f: Function) -> Iterator[Edit]:
+    for node in f.each(ast.BinOp):
+        if isinstance(node.op, ast.FloorDiv):
+            left, right = f.text(node.left), f.text(node.right)
+            bug = f"`{f.text(node)[:60]}` rounds down, so the last, partial tile is left out."
+            yield f.replace(node, f"((({left}) + ({right}) - 1) // ({right}))", bug)
+
+
+def comparisons(f: Function) -> Iterator[Edit]:
     for node in f.each(ast.Compare):
         sides = f.text(node.left), f.text(node.comparators[0])
         for number, other in enumerate(_OTHER_COMPARISONS.get(type(node.ops[0]), "").split()):
             how = "the wrong way round" if number else "wrong where its two sides are equal"
             text = f"(({sides[0]}) {other} ({sides[1]}))"
             yield f.replace(node, text, f"The comparison `{f.text(node)[:60]}` is {how}.")
+
+
+def operators(f: Function) -> Iterator[Edit]:
     for node in f.each(ast.BinOp):
         left, right = f.text(node.left), f.text(node.right)
-        if isinstance(node.op, ast.FloorDiv):
-            bug = f"`{f.text(node)[:60]}` rounds down, so the last, partial tile is left out."
-            yield f.replace(node, f"((({left}) + ({right}) - 1) // ({right}))", bug)
         for other in _OTHER_OPERATORS.get(type(node.op), "").split():
             bug = f"The operator between `{left[-40:]}` and `{right[:40]}` is the wrong one."
             yield f.replace(node, f"(({left}) {other} ({right}))", bug)
@@ -183,6 +212,7 @@ def orders(f: Function) -> Iterator[Edit]:
         for one, other in itertools.combinations(items, 2):
             close = items.index(other) - items.index(one) <= 3
             alike = f.sort(one) == f.sort(other) or called(node) == "where"
+            alike |= not f.is_kernel and {f.sort(one), f.sort(other)} == {"int", "float"}
             if close and alike and f.text(one) != f.text(other) and called(node) != "maximum":
                 brackets = "({})" if isinstance(node, ast.BinOp) else "{}"
                 texts = [brackets.format(f.text(item)) for item in (other, one)]
@@ -190,9 +220,35 @@ def orders(f: Function) -> Iterator[Edit]:
                 yield Edit(node, bug, (f.put(one, texts[0]), f.put(other, texts[1])))
 
 
+def brackets(f: Function) -> Iterator[Edit]:
+    def sign(node: Any) -> str:
+        return f.source[f.span(node.left)[1] : f.span(node.right)[0]].decode().strip("() ")
+
+    def whole(node: Any) -> str:
+        return f"({f.text(node)})"
+
+    for node in f.each(ast.BinOp):
+        left, right, parent = node.left, node.right, f.parents[node]
+        bug = f"A bracket is missing or in the wrong place in `{f.text(node)[:60]}`."
+        tail = f" {sign(node)} {whole(right)}"
+        if isinstance(left, ast.Call) and left.args:  # f(a) + b, for f(a + b)
+            rest = (f.span(left)[1], f.span(node)[1], "")
+            yield Edit(node, bug, (f.put(left.args[0], whole(left.args[0]) + tail), rest))
+        if isinstance(parent, ast.Call) and parent.args[:1] == [node]:  # and the reverse
+            start, end = f.span(parent)
+            outside = (start, start, "("), (end, end, f"{tail})")
+            yield Edit(node, bug, (f.put(node, f.text(left)), *outside))
+        if isinstance(left, ast.BinOp):  # a * b + c, for a * (b + c)
+            text = f"({whole(left.left)} {sign(left)} ({whole(left.right)}{tail}))"
+            yield f.replace(node, text, bug)
+        if isinstance(right, ast.BinOp):  # a + b * c, for (a + b) * c
+            head = f"({whole(left)} {sign(node)} {whole(right.left)})"
+            yield f.replace(node, f"({head} {sign(right)} {whole(right.right)})", bug)
+
+
 def names(f: Function) -> Iterator[Edit]:
     """Another variable of the same type: first those that are never used, or are named alike."""
-    unused, ranked = f.unused(), []
+    unused, ranked = f.unused, []
     uses = [n for n in f.each(ast.Name) if isinstance(n.ctx, ast.Load) and n.id in f.types]
     for node in uses:
         mine = f.types[node.id]
@@ -203,14 +259,19 @@ def names(f: Function) -> Iterator[Edit]:
             if name != node.id and theirs.sort == mine.sort != "other" and fits:
                 rank = difflib.SequenceMatcher(None, name, node.id).ratio() + (name in unused)
                 rank -= 0.5 * (name.isupper() != node.id.isupper())
-                bug = f"`{node.id}` is the wrong {_role(f, node)} here."
+                bug = f"`{node.id}` is the wrong {_role(f, node, name)} here."
                 ranked.append((rank, f.replace(node, name, bug)))
                 if twins[0] is node and twins[1:]:
                     ranked.append((rank, Edit(node, bug, tuple(f.put(n, name) for n in twins))))
+    for node in f.each(ast.Call):
+        for name in f.defined_before(node) if called(node) == "arange" else ():
+            if f.types[name].sort == "int" and len(f.types[name].shape) == 1:
+                bug = f"`{f.text(node)}` counts within the tile, and not in the whole tensor."
+                ranked.append((0.5, f.replace(node, name, bug)))
     yield from (edit for _, edit in sorted(ranked, key=lambda pair: -pair[0]))
 
 
-def _role(f: Function, node: Any) -> str:
+def _role(f: Function, node: Any, right: str) -> str:
     sort, parent = f.sort(node), f.parents[node]
     if sort != "int":
         return {"pointer": "pointer", "bool": "mask", "tensor": "tensor"}.get(sort, "value")
@@ -221,7 +282,7 @@ def _role(f: Function, node: Any) -> str:
     if called(parent) == "range":
         return "step for the loop" if parent.args[2:] == [node] else "bound for the loop"
     if isinstance(getattr(parent, "op", None), ast.Mult):
-        return "block size" if node.id.isupper() and len(node.id) > 2 else "stride"
+        return "block size" if f.is_block_size(right) else "stride"
     return "size" if isinstance(parent, ast.Call | ast.Tuple) else "value"
 
 

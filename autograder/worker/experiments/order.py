@@ -1,0 +1,87 @@
+"""Which edits are worth trying for a failure, the likeliest first."""
+
+import ast
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from autograder.worker.experiments import loops, omissions, slips
+from autograder.worker.experiments.function import Edit, Function
+
+Family = Callable[[Function], Iterator[Edit]]
+_FIRST_SHARE = 70
+_IN_WRAPPERS = (
+    *(slips.rounding, slips.axes, slips.initial_values, slips.sizes, slips.operators),
+    *(slips.orders, slips.names, slips.functions, omissions.extra_terms, slips.brackets),
+)
+
+
+@dataclass(frozen=True)
+class Symptoms:
+    faults: frozenset[str]
+    unwritten: bool
+    padded: bool  # a load had masked lanes
+    loops: bool  # a loop had several steps
+
+    @property
+    def of_addresses(self) -> bool:
+        """Then no change to a floating-point value can help."""
+        return self.unwritten or bool(self.faults - {"uninitialised"})
+
+
+def edits(functions: Sequence[Function], seen: Symptoms) -> Iterator[tuple[Function, Edit]]:
+    """A family with many edits gives way to the others, and goes on after them."""
+    tried = {f.source.decode() for f in functions}
+    queues = [
+        (f, _worthwhile(f, family, seen))
+        for family in _families(seen)
+        for f in sorted(functions, key=lambda f: f.is_kernel == (family is slips.orders))
+        if f.is_kernel or family in _IN_WRAPPERS
+    ]
+    for share in (_FIRST_SHARE, None):
+        for f, queue in queues:
+            for edit in itertools.islice(queue, share):
+                if (source := f.edited(edit)) not in tried:
+                    tried.add(source)
+                    yield f, edit
+
+
+def _worthwhile(f: Function, family: Family, seen: Symptoms) -> Iterator[Edit]:
+    only_integers = seen.of_addresses and f.is_kernel and family is not omissions.access_masks
+    for edit in family(f):
+        if not (only_integers and isinstance(edit.node, ast.expr) and f.sort(edit.node) == "float"):
+            yield edit
+
+
+def _families(seen: Symptoms) -> list[Family]:
+    """Those with few edits and one meaning come before those that could pass by accident."""
+    values = not seen.of_addresses
+    carried = values and seen.loops
+    wanted: list[tuple[Family, bool]] = [
+        (slips.rounding, True),
+        (loops.accumulation, seen.loops),
+        (omissions.rescaling, carried),
+        (omissions.tile_starts, True),
+        (slips.padding, values and seen.padded),
+        (slips.initial_values, True),
+        (slips.functions, values),
+        (slips.axes, True),
+        (slips.sizes, True),
+        (loops.moves, True),
+        (loops.updates, seen.loops),
+        (slips.comparisons, True),
+        (slips.orders, True),
+        (slips.names, not values),
+        (omissions.access_masks, bool(seen.faults)),
+        (slips.shared_stores, "race" in seen.faults),
+        (omissions.value_masks, values and seen.padded),
+        (omissions.unused_values, True),
+        (slips.names, values),
+        (slips.operators, True),
+        (omissions.extra_terms, True),
+        (slips.brackets, True),
+        (slips.other_functions, values),
+        (slips.constants, True),
+        (omissions.missing_terms, True),
+    ]
+    return [family for family, applies in wanted if applies]
