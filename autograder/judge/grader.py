@@ -45,6 +45,12 @@ class Options:
     private: tuple[Path, ...] = ()  # closed to student code, as the course and the submission are
 
 
+@dataclass(frozen=True)
+class _Audit:
+    salt: str = ""
+    first_failure_only: bool = False
+
+
 class Grader:
     """Holds a fork server, so it grades any number of submissions for one start-up."""
 
@@ -53,7 +59,7 @@ class Grader:
             raise GraderError("Triton runs on Linux only. Use the dev container: docs/setup.md.")
         self.course, self.options = course, options
         self._secret = course.secret
-        self._salt, self._first_failure_only = "", False
+        self._audit: _Audit | None = None
         for_gpu = options.device != "cpu" and _may_have_gpu()
         self._fork_server = InterruptibleForkServer(for_gpu=for_gpu)
         try:
@@ -98,12 +104,12 @@ class Grader:
 
     @contextlib.contextmanager
     def auditing(self, seed: int, *, first_failure_only: bool) -> Iterator[None]:
-        """Inside, tests draw other inputs unless `seed` is 0, and may stop at a failure."""
-        self._salt, self._first_failure_only = f" {seed}" if seed else "", first_failure_only
+        """Inside, tests draw other inputs unless `seed` is 0, and no failure is investigated."""
+        self._audit = _Audit(f" {seed}" if seed else "", first_failure_only)
         try:
             yield
         finally:
-            self._salt, self._first_failure_only = "", False
+            self._audit = None
 
     @contextlib.contextmanager
     def interruptible(self) -> Iterator[Callable[[], None]]:
@@ -222,14 +228,16 @@ class Grader:
         folders = [assignment.public_tests]
         if not self.options.public_only and assignment.hidden_tests.is_dir():
             folders.append(assignment.hidden_tests)
+        audit = self._audit or _Audit()
         judge = JudgePlugin(
             runner,
             task_ids=[other.id for other in assignment.tasks],
             bug_kinds=bug_kinds(assignment.settings),
             hidden_tests=assignment.hidden_tests,
-            public_seed=PUBLIC_SEED + self._salt,
-            hidden_seed=(self._secret or DEFAULT_SECRET) + self._salt,
-            first_failure_only=self._first_failure_only,
+            public_seed=PUBLIC_SEED + audit.salt,
+            hidden_seed=(self._secret or DEFAULT_SECRET) + audit.salt,
+            first_failure_only=audit.first_failure_only,
+            investigates=self._audit is None,
             command=_command(assignment, task, self.options.case),
             only=self.options.case,
             on_case=on_case,

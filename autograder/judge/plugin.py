@@ -66,6 +66,7 @@ class JudgePlugin:
     hidden_seed: str
     first_failure_only: bool
     command: str  # runs this task's public tests
+    investigates: bool = True
     on_case: OnCase | None = None
     only: str = ""  # a test's name, or one case's id: run nothing else
     known_cases: list[str] = field(default_factory=list)
@@ -197,8 +198,8 @@ class JudgePlugin:
 
     @functools.cached_property
     def _explainer(self) -> Explainer:
-        tests, investigates = self.hidden_tests.with_name("tests"), not self.first_failure_only
-        return Explainer(self.runner, self.bug_kinds, tests, self.command, investigates)
+        tests = self.hidden_tests.with_name("tests")
+        return Explainer(self.runner, self.bug_kinds, tests, self.command, self.investigates)
 
 
 def case_id(item: pytest.Function) -> str:

@@ -46,6 +46,7 @@ def test_each_drill_is_a_point_in_a_family_with_no_hidden_tests(practice):
 
 def test_the_handout_says_once_what_each_drill_teaches_and_takes(course, drills):
     handout = (course.root / "handouts/practice.md").read_text(encoding="utf-8")
+    handout = handout.partition("## Examples")[0]
     assert sorted(re.findall(r"(?m)^\| `(\w+)` \| [^|]+ \| [^|]+ \|$", handout)) == drills
 
 

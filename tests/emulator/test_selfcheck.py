@@ -13,7 +13,7 @@ pytestmark = pytest.mark.slow
 
 BREAKAGES = {
     "cannot load": ("memory.py", "Memory.create_masked_load = lambda self: None"),
-    "checks no bounds": ("memory.py", "Memory._out_of_bounds = lambda *args: KeyError()"),
+    "checks no bounds": ("memory.py", "Memory.out_of_bounds = lambda *args: None"),
     "cannot be imported": ("compiler.py", "from triton import moved"),
 }
 

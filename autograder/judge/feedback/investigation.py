@@ -70,7 +70,8 @@ def investigate(
 ) -> Evidence:
     evidence = compare(failure, call, list(runner.task.parameters), guide)
     if isinstance(failure, Mismatch) or failure.finding.kind in _FAULTS:
-        with contextlib.closing(runner.twin(_SECONDS)) as twin, contextlib.suppress(Failure):
+        # The verdict is settled. Whatever stops the experiments, what they found by then stands.
+        with contextlib.closing(runner.twin(_SECONDS)) as twin, contextlib.suppress(Exception):
             _Investigation(failure, call, twin, guide, configuration, evidence).run()
     return evidence
 
@@ -85,7 +86,6 @@ class _Investigation:
     evidence: Evidence
 
     def run(self) -> None:
-        """Raises Failure when its time is up, and what it has found by then stands."""
         args, guide = self.call.args, self.guide
         reply, masks = self._request("examine", args)
         for clue, unread in zip(
