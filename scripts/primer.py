@@ -22,7 +22,7 @@ from matplotlib.patches import Patch, Rectangle
 from autograder.emulator.cards import A100
 from autograder.emulator.regions import Regions
 from autograder.emulator.trace import TileAccess, Trace
-from autograder.standalone.session import Session
+from autograder.standalone.emulation import Emulation
 from scripts.tiling import COLOURS, INK
 
 PRIMER = Path(__file__).resolve().parent.parent / "handouts" / "primer.md"
@@ -165,7 +165,7 @@ def _save(figure: Figure, path: Path) -> None:
 
 
 def main() -> None:
-    session = Session(A100)
+    session = Emulation(A100)
     session.emulator.trace = launch = Launch(session.journal)
     names: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as folder:

@@ -1,6 +1,5 @@
 """One submission's total, from stored results, today's points, hand marks and lateness. Pure."""
 
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -190,7 +189,7 @@ def _awards(task: Task, marks: Marks) -> tuple[Award, ...]:
 def _days_late(rules: GradingRules, handin: Handin, marks: Marks) -> int | None:
     extension, due = marks.numbers.get("extension days", 0.0), rules.assignment.settings.due
     if (entered := marks.numbers.get("days late")) is not None:
-        return max(0, math.ceil(round(entered - extension, 2)))
+        return lateness.days_entered(entered, extension)
     if handin.time and due:
         return lateness.days_late(
             datetime.fromisoformat(handin.time), due, extension, rules.course.settings

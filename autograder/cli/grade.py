@@ -70,7 +70,7 @@ def debug(
 
 def grade(
     hw: opt.Hw,
-    submission: Annotated[Path, typer.Argument(help="A folder, a tar.gz or a zip.")],
+    submission: Annotated[Path, typer.Argument(help="A folder, a tar.gz, a zip or a notebook.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets results.json and grade.json.")],
     task: opt.Tasks = None,
     device: opt.DeviceOption = opt.Device.auto,

@@ -44,10 +44,10 @@ def run(
         raise UsageError("Triton runs on Linux only. Use the dev container: docs/setup.md.")
     page = page_path(show) if show else None
     from autograder.standalone.drawing import drawing
-    from autograder.standalone.script import run_script
-    from autograder.standalone.session import Session, say
+    from autograder.standalone.emulation import Emulation, say
+    from autograder.standalone.run_script import run_script
 
-    session = Session(CARDS[card.value])
+    session = Emulation(CARDS[card.value])
     if page is None:
         raise typer.Exit(run_script(session, script, arguments or ()))
     with drawing(session, script.name, lambda html: write_atomically(page, html)):

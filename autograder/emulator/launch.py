@@ -25,9 +25,9 @@ from autograder.emulator.exceptions import explain
 from autograder.emulator.findings import Finding, Launch
 from autograder.emulator.journal import Fault, Journal
 from autograder.emulator.memory import Memory
+from autograder.emulator.metering import Probe
 from autograder.emulator.poison import PoisonAllocations
 from autograder.emulator.policy import Policy
-from autograder.emulator.probe import Probe
 from autograder.emulator.spot_check import SpotCheck
 from autograder.emulator.tensors import tensor_behind
 from autograder.emulator.trace import Trace

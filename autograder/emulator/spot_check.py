@@ -19,7 +19,7 @@ from autograder.emulator import sampling
 from autograder.emulator.coverage import Coverage, Sample, SampledLaunch, Totals, Visit
 from autograder.emulator.journal import Fault
 from autograder.emulator.memory import Index, Touch
-from autograder.emulator.probe import SeenEnough
+from autograder.emulator.metering import SeenEnough
 from autograder.emulator.regions import Region
 from autograder.emulator.widening import Widening
 

@@ -20,11 +20,10 @@ from autograder.emulator.cards import CARDS
 from autograder.errors import GraderError, UsageError
 from autograder.grades import score
 from autograder.grades.record import Check, Grade, TaskResult
-from autograder.judge.feedback.bugs import WARNINGS, bug_kinds
+from autograder.judge.feedback.bugs import bug_kinds
 from autograder.judge.interrupt import Interrupted, InterruptibleForkServer
 from autograder.submission.locate import locate
 from autograder.submission.sources import Submission, read_source
-from autograder.text import clip
 
 if TYPE_CHECKING:
     from autograder.judge.plugin import OnCase
@@ -169,13 +168,15 @@ class Grader:
                 message = f"This task counts only once {name} passes{tests}, and that {reason}."
                 check = Check("requires", f"Needs {name}", status, kind="requires", message=message)
                 return replace(result, checks=(check,))
+        from autograder.judge.feedback.notes import notes_on  # it imports torch
+
         runner, checks, failing_case = self._run(assignment, submission, task, on_case)
         if task.speed:
             checks = _all_or_nothing(checks, undecided="pending" in statuses.values())
         result = replace(result, checks=checks, emulated=runner.emulated)
         # By the public tests alone, or what is left out would give a hidden verdict away.
         wrong = score.task_status(result, hidden=False) in ("failed", "not_started")
-        notes = _notes(runner, result, wrong=wrong)
+        notes = notes_on(runner, result, wrong=wrong)
         if failing_case and not (task.requires or self.options.case):
             command = _command(assignment, task, failing_case)
             notes += (f"To use print and breakpoint() on the first failing case:\n{command}",)
@@ -290,35 +291,3 @@ def _all_or_nothing(checks: tuple[Check, ...], *, undecided: bool) -> tuple[Chec
             for check in checks
         )
     return checks
-
-
-def _notes(runner: "TaskRunner", result: TaskResult, *, wrong: bool) -> tuple[str, ...]:
-    """A `wrong` answer gets no harmless warnings, which would distract from its failure."""
-    from autograder.judge.feedback.places import graded_from, quote, skipped_statements
-
-    notes = graded_from(runner.task, runner.entry)
-    if not result.emulated:
-        notes.append(
-            "The emulator could not run every case. The GPU judged the values of those, "
-            "but their memory accesses were not checked."
-        )
-    kinds = {check.kind for check in result.checks}
-    for kind, text in WARNINGS.items():
-        if kind in runner.warnings.keys() - kinds and not wrong:
-            place = quote(runner.warnings[kind], runner.sources)
-            notes.append(f"Warning, at no cost: {place}\n{text}")
-    said = [finding for kind, finding in runner.warnings.items() if kind in kinds or not wrong]
-    warned = {(finding.file, finding.line) for finding in said}
-    if skipped := [each for each in runner.skipped if (each.file, each.line) not in warned]:
-        notes.append(skipped_statements(skipped, runner.sources))
-    may_hold_hidden_data = any(check.hidden for check in result.checks)
-    if (
-        runner.printed.strip()
-        and not (may_hold_hidden_data or runner.debug_root)
-        and not kinds & {"timeout", "crash", "slow"}
-    ):
-        ending = "\n".join(runner.printed.strip().split("\n")[-6:])
-        notes.append(
-            f"The end of what your code printed (`make debug` shows all):\n{clip(ending, 600)}"
-        )
-    return tuple(notes)

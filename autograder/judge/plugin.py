@@ -17,7 +17,7 @@ from autograder.errors import GraderError, UsageError
 from autograder.grades.record import Status, Timing
 from autograder.judge.case import Case, Student
 from autograder.judge.feedback.bugs import BugKind, Failure
-from autograder.judge.feedback.explain import Explainer
+from autograder.judge.feedback.explain import Explainer, Failed
 from autograder.judge.repeats import Repeats
 from autograder.judge.task_runner import TaskRunner
 from autograder.sandbox.protocol import Device
@@ -72,6 +72,7 @@ class JudgePlugin:
     known_cases: list[str] = field(default_factory=list)
     groups: list[Group] = field(default_factory=list)
     plan: dict[str, Planned] = field(default_factory=dict)  # by pytest's node id
+    investigated: dict[str, str] = field(default_factory=dict)  # fuller messages, likewise
     error: BaseException | None = None
     _failed: set[Group] = field(default_factory=set)
     _undecided: set[str] = field(default_factory=set)  # cases that the emulator left pending
@@ -146,6 +147,12 @@ class JudgePlugin:
         return Student(_current_case)
 
     @pytest.hookimpl(wrapper=True)
+    def pytest_runtestloop(self) -> Generator[None, object, object]:
+        result = yield
+        self.investigated = self._explainer.investigate()
+        return result
+
+    @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item: pytest.Item) -> Generator[None, None, None]:
         plan, case = self.plan[item.nodeid], self._case
         try:
@@ -166,8 +173,9 @@ class JudgePlugin:
         group, error = self.plan[item.nodeid].group, call.excinfo.value if call.excinfo else None
         if self.on_case and not group.hidden:
             self.on_case(self._case, group.title, error)
+        if not group.hidden:
+            self._explainer.note(self._case, passed=error is None)
         if error is None:
-            self._explainer.any_passed |= bool(self._case.calls)
             return dataclasses.asdict(Outcome("passed", timing=self._case.timing))
         if isinstance(error, AssertionError) and _raised_in_test(call):
             error = Failure(Finding(group.suspect or "values", str(error) or group.title))
@@ -179,7 +187,7 @@ class JudgePlugin:
             )
             return {}
         try:
-            outcome = self._outcome(error, self._case, group)
+            outcome = self._outcome(error, self._case, group, item.nodeid)
         except (GraderError, UsageError) as broken:
             self.error = broken
             return {}
@@ -187,9 +195,9 @@ class JudgePlugin:
             self._undecided.add(self.plan[item.nodeid].case)
         return dataclasses.asdict(outcome)
 
-    def _outcome(self, failure: Failure, case: Case, group: Group) -> Outcome:
+    def _outcome(self, failure: Failure, case: Case, group: Group, node: str) -> Outcome:
         told = self._explainer.explain(
-            failure, case, group.title, group.suspect, hidden=group.hidden
+            Failed(failure, case, node, group.title, group.suspect, group.hidden)
         )
         status = self.bug_kinds[told.kind].status
         if status != "pending":

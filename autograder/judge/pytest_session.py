@@ -1,6 +1,7 @@
 """Run pytest for one task, and turn its JSON report into checks."""
 
 import contextlib
+import dataclasses
 import io
 import os
 import sys
@@ -110,6 +111,9 @@ def _checks(judge: JudgePlugin, tests: dict[str, Any]) -> tuple[Check, ...]:
             stages = [test.get(stage, {}).get("longrepr", "") for stage in ("setup", "call")]
             raise GraderError(f"The test {node} did not reach a verdict.\n{''.join(stages)}")
         outcome = validation.load(Outcome, test["metadata"])
+        outcome = dataclasses.replace(
+            outcome, message=judge.investigated.get(node, outcome.message)
+        )
         if outcome.status != "pending" or plan.case not in cases:  # the GPU's pass comes second
             if plan.case in cases and cases[plan.case].kind in (
                 "unsupported",

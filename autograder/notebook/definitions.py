@@ -10,7 +10,7 @@ from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from autograder.notebook import names
-from autograder.notebook.script import Script
+from autograder.notebook.as_python import Script
 
 
 @dataclass(frozen=True, eq=False)

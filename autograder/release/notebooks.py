@@ -12,8 +12,8 @@ from typing import Any
 
 from autograder.course.layout import Assignment
 from autograder.course.settings import Task
+from autograder.notebook.as_python import is_main_block
 from autograder.notebook.released import KEY, SUFFIX, code_digest
-from autograder.notebook.script import is_main_block
 from autograder.text import decode
 
 PRIMER = "handouts/primer.md"

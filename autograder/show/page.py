@@ -11,8 +11,8 @@ from typing import Any, Literal
 import jinja2
 
 from autograder.emulator.recording import MOST_CELLS, MOST_LANES, Recording, TracedLaunch, View
+from autograder.notebook.as_python import read_cells
 from autograder.notebook.cells import cell_of, is_notebook, notebook_of
-from autograder.notebook.script import read_cells
 from autograder.text import clip
 
 _TEMPLATES = jinja2.Environment(

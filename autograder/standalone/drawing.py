@@ -5,12 +5,12 @@ from collections.abc import Callable, Iterator
 
 from autograder.emulator.trace import Trace
 from autograder.show.page import Page, read_file, render
-from autograder.standalone.session import Session
+from autograder.standalone.emulation import Emulation
 from autograder.text import counted
 
 
 @contextlib.contextmanager
-def drawing(session: Session, title: str, publish: Callable[[str], None]) -> Iterator[None]:
+def drawing(session: Emulation, title: str, publish: Callable[[str], None]) -> Iterator[None]:
     """Trace the block, and publish its page however the block ends."""
     journal = session.journal
     session.emulator.trace = trace = Trace(journal)

@@ -15,7 +15,7 @@ from autograder.emulator.cards import A100
 from autograder.emulator.exceptions import explain
 from autograder.emulator.journal import Fault
 from autograder.standalone.drawing import drawing
-from autograder.standalone.session import AnyFileJournal, Session, say
+from autograder.standalone.emulation import AnyFileJournal, Emulation, say
 
 _running = contextlib.ExitStack()  # never closed: torch.cuda cannot be given back
 
@@ -32,7 +32,7 @@ class _CellJournal(AnyFileJournal):
 def load(shell: Any) -> None:
     if hasattr(shell, "emulator_session"):  # %reload_ext
         return
-    shell.emulator_session = session = Session(A100, _CellJournal(os.getcwd(), shell=shell))
+    shell.emulator_session = session = Emulation(A100, _CellJournal(os.getcwd(), shell=shell))
     _running.enter_context(session.emulator.running())
 
     def before_cell(info: Any) -> None:

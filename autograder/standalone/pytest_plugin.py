@@ -9,7 +9,7 @@ import pytest
 from autograder.emulator.cards import A100, CARDS
 
 if TYPE_CHECKING:
-    from autograder.standalone.session import Session
+    from autograder.standalone.emulation import Emulation
 
 pytest_plugins = ["autograder.standalone.public_tests"]
 
@@ -36,10 +36,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if not options.emulate_gpu:
         return
     from autograder.errors import GraderError
-    from autograder.standalone.session import Session
+    from autograder.standalone.emulation import Emulation
 
     try:
-        session = Session(CARDS[options.emulated_card])
+        session = Emulation(CARDS[options.emulated_card])
     except GraderError as error:
         raise pytest.UsageError(str(error)) from error
     running = contextlib.ExitStack()
@@ -51,7 +51,7 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
 class _Faults:
     """A fault fails its test, even if the test caught it. A kernel that needs a GPU skips it."""
 
-    def __init__(self, session: "Session") -> None:
+    def __init__(self, session: "Emulation") -> None:
         self._session = session
 
     @pytest.hookimpl(wrapper=True)

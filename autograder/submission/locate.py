@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from autograder.course.settings import Task
 from autograder.notebook import cells
-from autograder.notebook.script import read_export
+from autograder.notebook.as_python import read_export
 from autograder.submission import notebooks
 
 _TRITON = re.compile(r"\b(import|from) .*\btriton\b")  # tells a solution from a torch twin

@@ -6,9 +6,9 @@ from typing import Any
 
 from autograder.course.settings import Task
 from autograder.notebook import names
+from autograder.notebook.as_python import Script, read_cells, read_export
 from autograder.notebook.cells import is_notebook
 from autograder.notebook.definitions import code_of, is_stub
-from autograder.notebook.script import Script, read_cells, read_export
 
 
 def other_entries(tasks: Sequence[Task], function: str) -> tuple[str, ...]:

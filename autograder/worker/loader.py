@@ -21,8 +21,8 @@ from autograder.emulator.findings import Finding
 from autograder.emulator.journal import package_of
 from autograder.emulator.tensors import tensors_in
 from autograder.notebook import cells, names
+from autograder.notebook.as_python import Script
 from autograder.notebook.definitions import statements_for
-from autograder.notebook.script import Script
 from autograder.worker.call_journal import CallJournal
 from autograder.worker.imports import FailedImports, one_name_each
 from autograder.worker.needs import Needs

@@ -15,7 +15,7 @@ from types import ModuleType
 from typing import Any, Literal
 
 from autograder.notebook import cells, names
-from autograder.notebook.script import Script, read_cells, read_export
+from autograder.notebook.as_python import Script, read_cells, read_export
 from autograder.text import decode
 from autograder.worker.needs import Needs
 

@@ -13,7 +13,7 @@ from typing import Any
 
 from autograder.sandbox import wire
 from autograder.sandbox.protocol import Job, Reply
-from autograder.worker.experiments.runner import Experiments
+from autograder.worker.experiments.attempts import Experiments
 from autograder.worker.session import Session
 from autograder.worker.timed_calls import TimedCalls
 from autograder.worker.tracing import traced_call

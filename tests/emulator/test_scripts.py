@@ -15,8 +15,8 @@ import tomlkit
 import torch
 
 from autograder.emulator.cards import CARDS
-from autograder.standalone.script import run_script
-from autograder.standalone.session import Session
+from autograder.standalone.emulation import Emulation
+from autograder.standalone.run_script import run_script
 
 pytestmark = pytest.mark.slow
 
@@ -33,7 +33,7 @@ def run(capfd):
 
     def child(script):
         torch.set_num_threads(1)  # a fork has none of its parent's threads
-        session = Session(CARDS["H100"])
+        session = Emulation(CARDS["H100"])
         status = run_script(session, script, ())
         print("faults:", *session.journal.faults, file=sys.stderr)
         sys.exit(status)

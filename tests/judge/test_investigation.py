@@ -9,7 +9,7 @@ from samples import SOLUTIONS
 from autograder.judge.compare import Expected
 from autograder.judge.feedback import resemblance
 from autograder.judge.feedback.guide import Guide
-from autograder.judge.feedback.shrink import enlarged, shrink
+from autograder.judge.feedback.shrink import shrink
 
 ROW_SUM = """\
 import torch, triton, triton.language as tl
@@ -93,8 +93,6 @@ def test_shrinking_keeps_axes_together_and_inputs_allowed(seed):
     args = torch.randn(m, k), torch.randn(n, k).T
     a, b = shrink(guide, args, lambda args: guide.allowed(*args) and len(args[1]) > tile)
     assert (a.shape, b.shape) == ((2, tile + 1), (tile + 1, 1))
-    a, b = enlarged(guide, (a, b))
-    assert a.shape[1] == len(b) > 2 * tile and guide.allowed(a, b)
 
 
 RELATIONS = {

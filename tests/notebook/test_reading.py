@@ -9,9 +9,9 @@ from notebook_samples import IMPORTS, KERNEL, WORK, WRAPPER, WRONG, notebook
 from samples import FILE
 
 from autograder.notebook import magics
+from autograder.notebook.as_python import read_cells, read_export
 from autograder.notebook.cells import cell_of, read_notebook
 from autograder.notebook.definitions import code_of
-from autograder.notebook.script import read_cells, read_export
 from autograder.submission.locate import Absent, Entry, locate
 from autograder.submission.sources import open_submission
 from scripts.sample_class import write_files

@@ -9,8 +9,8 @@ import pytest
 from samples import ADD_ONE
 
 from autograder.emulator.cards import A100
-from autograder.standalone import session
-from autograder.standalone.script import run_script
+from autograder.standalone import emulation
+from autograder.standalone.run_script import run_script
 
 
 @pytest.fixture
@@ -23,7 +23,7 @@ def run(tmp_path, capfd):
             status = 99
             try:
                 os.chdir(tmp_path)
-                status = run_script(session.Session(A100), tmp_path / "try.py", [])
+                status = run_script(emulation.Emulation(A100), tmp_path / "try.py", [])
             finally:
                 os._exit(status)
         return os.waitstatus_to_exitcode(os.waitpid(child, 0)[1]), *capfd.readouterr()
@@ -101,7 +101,7 @@ def test_what_only_a_gpu_can_run_is_exit_3(run):
 
 
 def test_a_long_run_shows_progress(run, monkeypatch):
-    monkeypatch.setattr(session, "_QUIET_SECONDS", -1)
+    monkeypatch.setattr(emulation, "_QUIET_SECONDS", -1)
     assert "kernel: 2 of 3 programs" in run("add_one(torch.ones(20).cuda())")[2]
 
 

@@ -68,6 +68,12 @@ def kept(result, x, p):
     keep = (result.to(x.device) != 0) | (x == 0)
     assert_matches(result, dropout(x, keep, p))
     dropped, expected = int((~keep).sum()), p * len(x)
+    if (
+        len(x) > 1000
+        and 0 < dropped < len(x)
+        and (keep[1:] != keep[:-1]).sum() < expected * (1 - p) / 4
+    ):
+        fail("random", "Long runs of neighbours are kept or dropped together.")
     if len(x) > 1000 and abs(dropped - expected) > SIGMAS * (expected * (1 - p)) ** 0.5:
         fail("rate", f"{dropped / len(x):.1%} of the elements are dropped, not {p:.1%}.")
     return keep

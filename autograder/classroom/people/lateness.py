@@ -21,6 +21,11 @@ def days_late(handed_in: datetime, due: datetime, extension: float, course: Cour
     return days
 
 
+def days_entered(days: float, extension: float) -> int:
+    """From the days that staff typed in."""
+    return max(0, math.ceil(round(days - extension, 2)))
+
+
 def penalty(earned: float, days: int, policy: Late) -> float:
     """Rounded to a hundredth, in the student's favour."""
     if policy.max_days is not None and days > policy.max_days:

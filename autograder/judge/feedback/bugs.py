@@ -86,7 +86,7 @@ BUG_KINDS = {
     # Memory
     "out_of_bounds": BugKind(
         "This line reaches outside its tensor.",
-        "The last tile may be only partly inside the tensor. Which lanes should this line skip?",
+        "Either lanes past the edge are not masked off, or the address is wrong. Check both.",
     ),
     "illegal_access": BugKind(
         "The GPU stopped a kernel for an illegal access.",

@@ -6,14 +6,27 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autograder.emulator.findings import Finding
+from autograder.emulator.tensors import tensors_in
 from autograder.judge.case import Case
-from autograder.judge.compare import Mismatch
 from autograder.judge.feedback import diagnosis, investigation, messages
 from autograder.judge.feedback.bugs import BugKind, Failure
 from autograder.judge.feedback.guide import Guide, load_guide
 from autograder.judge.feedback.investigation import Evidence
+from autograder.judge.feedback.shrink import Args
 from autograder.judge.task_runner import TaskRunner
 from autograder.text import clip
+
+_OTHER_CASES = 16  # that an edit must pass too
+
+
+@dataclass(frozen=True)
+class Failed:
+    failure: Failure
+    case: Case
+    node: str  # pytest's id
+    title: str
+    suspect: str
+    hidden: bool
 
 
 @dataclass(frozen=True)
@@ -30,7 +43,9 @@ class Explainer:
     public_tests: Path
     command: str  # runs this task's public tests
     investigates: bool
-    any_passed: bool = False
+    _any_passed: bool = False
+    _first: Failed | None = None
+    _inputs: list[Args] = field(default_factory=list)
     _failures: int = 0
     _disclosed: set[Finding] = field(default_factory=set)  # said of a public test already
 
@@ -38,16 +53,38 @@ class Explainer:
     def _guide(self) -> Guide | None:
         return load_guide(self.public_tests, self.runner.task.id)
 
-    def explain(
-        self, failure: Failure, case: Case, title: str, suspect: str, *, hidden: bool
-    ) -> Explanation:
-        first = not self._failures
-        finding = diagnosis.diagnose(failure, case, suspect if first else "")
-        name, kind = finding.kind, self.bug_kinds[finding.kind]
+    def note(self, case: Case, *, passed: bool) -> None:
+        """A public case has ended."""
+        self._any_passed |= passed and bool(case.calls) and not self._failures
+        if case.device == "cpu" and len(self._inputs) < _OTHER_CASES:
+            self._inputs += [call.args for call in case.calls[:1]]
+
+    def explain(self, failed: Failed) -> Explanation:
+        """At once, from the result alone."""
+        failure, case = failed.failure, failed.case
+        failed = replace(failed, suspect="") if self._failures else failed
+        kind = self.bug_kinds[diagnosis.diagnose(failure, case, failed.suspect).kind]
+        evidence, names = Evidence(), list(self.runner.task.parameters)
+        emulated = case.calls and case.device == "cpu" and not case.probing
+        if self.investigates and emulated and kind.status == "failed" and not kind.flagged:
+            evidence = investigation.compare(failure, case.calls[-1], names, self._guide)
+            if not (self._failures or failed.hidden or self.runner.debug_root):
+                self._first = failed
         self._failures += kind.status != "pending"
-        evidence = Evidence()
-        if self.investigates and kind.status == "failed" and not kind.flagged and not case.probing:
-            evidence = self._evidence(failure, case, thorough=first and not hidden)
+        return self._explanation(failed, evidence)
+
+    def investigate(self) -> dict[str, str]:
+        """After all tests: a fuller message for the first failure if it is public, by its node."""
+        if (failed := self._first) is None:
+            return {}
+        others = sorted(self._inputs, key=lambda args: sum(t.numel() for t in tensors_in(args)))
+        evidence = investigation.investigate(failed.failure, failed.case, self._guide, others)
+        return {failed.node: self._explanation(failed, evidence).message}
+
+    def _explanation(self, failed: Failed, evidence: Evidence) -> Explanation:
+        failure, case, title, suspect = failed.failure, failed.case, failed.title, failed.suspect
+        finding = diagnosis.diagnose(failure, case, suspect)
+        name, kind = finding.kind, self.bug_kinds[finding.kind]
         if evidence.names_the_bug:
             finding = failure.finding  # without the clues that would only have suggested a cause
         elif name == suspect != failure.finding.kind and self._doubts(suspect, evidence):
@@ -63,7 +100,7 @@ class Explainer:
             commands = f"See it: {self.command.replace('test', 'show', 1)}\n{commands}"
         sources = self.runner.sources
         full = messages.compose(heading, finding, kind, sources, commands, evidence)
-        if not hidden:
+        if not failed.hidden:
             self._disclosed.add(finding)
             return Explanation(name, full)
         shown = finding if finding in self._disclosed else messages.redact(finding, kind, failure)
@@ -74,17 +111,4 @@ class Explainer:
     def _doubts(self, suspect: str, evidence: Evidence) -> bool:
         """A test's suspect rests on an easier case that passes, and none that fails."""
         of_shapes = suspect in ("padding", "axes", "strides")  # these show on tiny inputs too
-        return bool(self._guide) and (not self.any_passed or (evidence.basic and not of_shapes))
-
-    def _evidence(self, failure: Failure, case: Case, *, thorough: bool) -> Evidence:
-        """Experiments take time, so only the first failure gets them, and never a hidden one."""
-        if not case.calls or case.device != "cpu":
-            return Evidence()
-        call, names = case.calls[-1], list(self.runner.task.parameters)
-        if thorough and not self.runner.debug_root:
-            return investigation.investigate(
-                failure, call, self.runner, self._guide, case.configuration
-            )
-        if isinstance(failure, Mismatch):
-            return investigation.compare(failure, call, names, self._guide)
-        return Evidence()
+        return bool(self._guide) and (not self._any_passed or (evidence.basic and not of_shapes))

@@ -1,11 +1,11 @@
 """Find out why a public case failed, by experiments in a worker of their own.
 
 Nothing here is a guess. A fact comes from the trace or from a comparison, and a line is blamed only
-if an edit of that line alone makes the case pass. The edit itself is not shown.
+if an edit of that line alone makes the public cases pass. The edit itself is not shown.
 """
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -13,7 +13,7 @@ import torch
 
 from autograder.emulator.findings import Finding
 from autograder.emulator.tensors import tensors_in
-from autograder.judge.case import Call, describe
+from autograder.judge.case import Call, Case, describe
 from autograder.judge.compare import Expected, Mismatch, is_right
 from autograder.judge.feedback import resemblance
 from autograder.judge.feedback.bugs import Failure
@@ -21,7 +21,6 @@ from autograder.judge.feedback.guide import Guide
 from autograder.judge.feedback.resemblance import parts
 from autograder.judge.feedback.shrink import (
     Args,
-    enlarged,
     is_basic,
     shrink,
     sizes_of,
@@ -32,7 +31,6 @@ from autograder.judge.task_runner import TaskRunner
 
 _SECONDS = 60.0
 _MOST_EDITS = 1500
-_FEW_EDITS = 40  # when a usual mistake has named the bug already
 _FAULTS = ("out_of_bounds", "race", "collision", "uninitialised", "changed_input")
 
 
@@ -66,13 +64,15 @@ def compare(failure: Failure, call: Call, names: list[str], guide: Guide | None)
 
 
 def investigate(
-    failure: Failure, call: Call, runner: TaskRunner, guide: Guide | None, configuration: int
+    failure: Failure, case: Case, guide: Guide | None, others: Sequence[Args]
 ) -> Evidence:
+    """`others` has the inputs of the task's other public cases."""
+    call, runner = case.calls[-1], case.runner
     evidence = compare(failure, call, list(runner.task.parameters), guide)
     if isinstance(failure, Mismatch) or failure.finding.kind in _FAULTS:
         # The verdict is settled. Whatever stops the experiments, what they found by then stands.
         with contextlib.closing(runner.twin(_SECONDS)) as twin, contextlib.suppress(Exception):
-            _Investigation(failure, call, twin, guide, configuration, evidence).run()
+            _Investigation(failure, call, twin, guide, case.configuration, evidence).run(others)
     return evidence
 
 
@@ -85,7 +85,7 @@ class _Investigation:
     configuration: int
     evidence: Evidence
 
-    def run(self) -> None:
+    def run(self, others: Sequence[Args]) -> None:
         args, guide = self.call.args, self.guide
         reply, masks = self._request("examine", args)
         for clue, unread in zip(
@@ -99,8 +99,8 @@ class _Investigation:
             self.evidence.example = self._example(small)
             self.evidence.basic = is_basic(guide, small)
             trials[:0] = [(each, guide.reference(*each)) for each in (small, *self._ragged(small))]
-        if any(trials[-1][1]):
-            self._find_cause(trials, enlarged(guide, args) if guide else None)
+        if any(trials[-1][1]) and not self.evidence.resembles:
+            self.evidence.cause = self._find_cause(trials, others if guide else ())
 
     def _request(self, do: str, args: Args, **more: Any) -> Any:
         return self.runner.request("cpu", do, args, configuration=self.configuration, **more)
@@ -179,25 +179,24 @@ class _Investigation:
                 break
         return f"{heading}\n{table(rows)}"
 
-    def _find_cause(self, trials: list[tuple[Args, Any]], larger: Args | None) -> None:
-        """An edit that fails only on the larger input is kept in reserve: there may be two bugs."""
-        for number in range(_FEW_EDITS if self.evidence.resembles else _MOST_EDITS):
+    def _find_cause(self, trials: list[tuple[Args, Any]], others: Sequence[Args]) -> Finding | None:
+        for edit in range(_MOST_EDITS):
             for args, expected in trials:
-                cause, passes = self._attempt(number, args, expected)
-                if cause is None:
-                    return
-                if not passes:
+                reply, result = self._request("attempt", args, edit=edit)
+                if not reply.clues:
+                    return None
+                if reply.faults or not is_right(result, parts(expected)):
                     break
             else:
-                guide = self.guide
-                if (
-                    not (larger and guide)
-                    or self._attempt(number, larger, guide.reference(*larger))[1]
-                ):
-                    self.evidence.cause = cause
-                    return
-                self.evidence.cause = self.evidence.cause or cause
+                if all(self._holds(edit, args) for args in others):
+                    return reply.clues[0]
+        return None
 
-    def _attempt(self, edit: int, args: Args, expected: Any) -> tuple[Finding | None, bool]:
+    def _holds(self, edit: int, args: Args) -> bool:
+        """On another case. A fault of another kind that was there before is a second bug."""
+        assert self.guide
         reply, result = self._request("attempt", args, edit=edit)
-        return next(iter(reply.clues), None), not reply.faults and is_right(result, parts(expected))
+        if not reply.faults:
+            return is_right(result, parts(self.guide.reference(*args)))
+        before = self._request("attempt", args, edit=-1)[0].faults
+        return isinstance(self.failure, Mismatch) and before == reply.faults

@@ -37,30 +37,6 @@ def sliced(guide: Guide, args: Args, sizes: dict[str, int], from_end: bool = Fal
     return tuple(result)
 
 
-def enlarged(guide: Guide, args: Args) -> Args | None:
-    """Over twice as long in each axis, if it is small, with slices repeated in another order."""
-    original, axes = args, guide.axes_of(args)
-    for name, size in reversed(sizes_of(guide, args).items()):
-        picks = torch.randint(size, (2 * size + 3,), generator=torch.Generator().manual_seed(0))
-        longer = tuple(
-            _picked(arg, names, name, picks) for arg, names in zip(args, axes, strict=True)
-        )
-        if max(getattr(arg, "numel", int)() for arg in longer) <= 1 << 14 and guide.allowed(
-            *longer
-        ):
-            args = longer
-    return None if args is original else args
-
-
-def _picked(arg: Any, names: list[str], name: str, picks: torch.Tensor) -> Any:
-    for axis in (axis for axis, each in enumerate(names) if each == name):
-        if isinstance(arg, torch.Size):
-            arg = torch.Size([*arg[:axis], len(picks), *arg[axis + 1 :]])
-        else:
-            arg = arg[(*[slice(None)] * axis, picks)]
-    return arg
-
-
 def shrink(guide: Guide, args: Args, fails: Callable[[Args], bool]) -> Args:
     """Each axis in turn takes the least length that still fails. Then the values get simpler."""
     for _ in range(2):

@@ -41,7 +41,7 @@ def type_of(value: Any) -> Type:
     return Type(sorts.get(type(value), "other"))
 
 
-class Function:
+class Editable:
     """The source is normalised, so each simple statement has one line."""
 
     def __init__(

@@ -5,12 +5,12 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from autograder.worker.experiments.function import Edit, Function, called, loaded, stored
+from autograder.worker.experiments.function import Edit, Editable, called, loaded, stored
 
 _SIMPLE = ast.Assign | ast.AugAssign | ast.Expr
 
 
-def overwritten(f: Function) -> Iterator[tuple[Any, str]]:
+def overwritten(f: Editable) -> Iterator[tuple[Any, str]]:
     """Assignments to a variable from before the loop, whose earlier value nothing ever reads."""
     for loop in f.each(ast.For | ast.While):
         updated = {f.text(n.target) for n in ast.walk(loop) if isinstance(n, ast.AugAssign)}
@@ -28,7 +28,7 @@ def overwritten(f: Function) -> Iterator[tuple[Any, str]]:
                 )
 
 
-def never_updated(f: Function) -> Iterator[tuple[Any, str]]:
+def never_updated(f: Editable) -> Iterator[tuple[Any, str]]:
     """A running value that starts as a constant, and that the loop reads but never assigns."""
     for loop in f.each(ast.For | ast.While):
         for node in f.each(ast.Assign):
@@ -40,7 +40,7 @@ def never_updated(f: Function) -> Iterator[tuple[Any, str]]:
                 yield node, f"The loop never updates `{name}`, so each step sees its first value."
 
 
-def accumulation(f: Function) -> Iterator[Edit]:
+def accumulation(f: Editable) -> Iterator[Edit]:
     for node, bug in overwritten(f):
         name, value = f.text(node.targets[0]), f.text(node.value)
         for text in (f"{name} + ({value})", f"tl.maximum({name}, {value})"):
@@ -63,7 +63,7 @@ def accumulation(f: Function) -> Iterator[Edit]:
                 yield f.replace(node.value, f"({value}) * {factor}", bug)
 
 
-def updates(f: Function) -> Iterator[Edit]:
+def updates(f: Editable) -> Iterator[Edit]:
     """A statement that is missing from the end of a loop."""
     for loop in f.each(ast.For):
         last = loop.body[-1]
@@ -89,7 +89,7 @@ def updates(f: Function) -> Iterator[Edit]:
                 yield f.replace(loop.iter, f"range({limits}, {step})", bug)
 
 
-def moves(f: Function) -> Iterator[Edit]:
+def moves(f: Editable) -> Iterator[Edit]:
     """A statement at the wrong depth, or in the wrong order."""
     for loop in f.each(ast.For):
         siblings = getattr(f.parents[loop], "body", [])
@@ -100,6 +100,15 @@ def moves(f: Function) -> Iterator[Edit]:
                 text = "; ".join(map(f.text, tail))
                 splices = (*(f.put(node, "pass") for node in tail), f.after(loop, text))
                 yield Edit(tail[0], "This runs at every step, but belongs after the loop.", splices)
+        for node in f.each(ast.Assign):
+            if called(node.value) in ("zeros", "full") and node.lineno < loop.lineno:
+                start, bug = (
+                    f.span(loop.body[0])[0],
+                    "This is set once, but must start afresh at each step of a loop.",
+                )
+                yield Edit(
+                    node, bug, ((start, start, f"{f.text(node)}\n{' ' * loop.body[0].col_offset}"),)
+                )
         for node in following[:1]:
             if isinstance(node, _SIMPLE):
                 splices = (f.put(node, "pass"), f.after(loop.body[-1], f.text(node)))

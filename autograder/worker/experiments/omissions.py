@@ -8,7 +8,8 @@ from typing import Any
 
 from autograder.worker.experiments.function import (
     Edit,
-    Function,
+    Editable,
+    Type,
     called,
     loaded,
     stored,
@@ -17,7 +18,7 @@ from autograder.worker.experiments.function import (
 _REDUCTIONS = {"sum": "0.0", "max": "float('-inf')", "min": "float('inf')"}
 
 
-def access_masks(f: Function) -> Iterator[Edit]:
+def access_masks(f: Editable) -> Iterator[Edit]:
     for node in f.each(ast.Call):
         if not called(node).startswith(("load", "store", "atomic_")):
             continue
@@ -32,7 +33,7 @@ def access_masks(f: Function) -> Iterator[Edit]:
                 yield f.replace(mask, f"({f.text(mask)}) & {condition}", bug)
 
 
-def value_masks(f: Function) -> Iterator[Edit]:
+def value_masks(f: Editable) -> Iterator[Edit]:
     """Masked lanes hold a value, and what is computed from it must be left out too."""
     for node in f.each(ast.Call):
         if called(node) not in _REDUCTIONS or not node.args:
@@ -46,7 +47,7 @@ def value_masks(f: Function) -> Iterator[Edit]:
             yield f.replace(value, kept, bug)
 
 
-def _conditions(f: Function, node: Any) -> Iterator[str]:
+def _conditions(f: Editable, node: Any) -> Iterator[str]:
     """The masks that there are, and then new ones: each index against each size."""
     known = f.defined_before(node)
     masks = [name for name in known if f.types[name].sort == "bool"]
@@ -58,7 +59,7 @@ def _conditions(f: Function, node: Any) -> Iterator[str]:
             yield from (f"({each} < {size})" for each in _spellings(f, name) for size in sizes)
 
 
-def tile_starts(f: Function) -> Iterator[Edit]:
+def tile_starts(f: Editable) -> Iterator[Edit]:
     """A program's or a step's number, used as if it were an offset."""
     numbers = {"": "program"} | {
         f.text(loop.target): "step"
@@ -82,14 +83,15 @@ def _is_id(node: Any) -> bool:
     )
 
 
-def unused_values(f: Function) -> Iterator[Edit]:
+def unused_values(f: Editable) -> Iterator[Edit]:
     """A variable or a parameter that nothing uses is likely what is missing."""
     return missing_terms(f, f.unused)
 
 
-def missing_terms(f: Function, only: set[str] | None = None) -> Iterator[Edit]:
+def missing_terms(f: Editable, only: set[str] | None = None) -> Iterator[Edit]:
     counters = {name for n in f.each(ast.Assign) if _is_id(n.value) for name in stored(n)}
     counters |= {f.text(loop.target) for loop in f.each(ast.For)}
+    starts = {name for name in stored(f.tree) if f.types.get(name) == Type("int")} - counters
     for node in _operands(f):
         text, sort = f.text(node), f.sort(node)
         known = [name for name in f.defined_before(node) if name not in loaded(node)]
@@ -108,15 +110,17 @@ def missing_terms(f: Function, only: set[str] | None = None) -> Iterator[Edit]:
                     bug = "This mask covers only one of the conditions that it needs."
                     yield f.replace(node, f"(({text}) & {term})", bug)
             elif sort in ("int", "pointer") and theirs.sort == "int":
-                yield from _missing_offset(f, node, name, name in counters)
+                yield from _missing_offset(f, node, name, name in counters, name in starts)
 
 
 _FLOAT_TERMS = {"*": "a factor", "/": "a division", "-": "a subtraction", "+": "a term"}
 
 
-def _missing_offset(f: Function, node: Any, name: str, counts: bool) -> Iterator[Edit]:
+def _missing_offset(
+    f: Editable, node: Any, name: str, counts: bool, starts: bool
+) -> Iterator[Edit]:
     text, parent = f.text(node), f.parents[node]
-    if counts or f.types[name].shape:
+    if counts or starts or f.types[name].shape:
         what = (
             "the loop's step" if name in {f.text(loop.target) for loop in f.each(ast.For)} else ""
         )
@@ -132,12 +136,12 @@ def _missing_offset(f: Function, node: Any, name: str, counts: bool) -> Iterator
         yield f.replace(node, f"(({text}) * {name})", bug)
 
 
-def _spellings(f: Function, name: str) -> list[str]:
+def _spellings(f: Editable, name: str) -> list[str]:
     has_matrices = any(len(known.shape) > 1 for known in f.types.values())
     return [name, f"{name}[:, None]"] if has_matrices and len(f.types[name].shape) == 1 else [name]
 
 
-def _operands(f: Function) -> Iterator[Any]:
+def _operands(f: Editable) -> Iterator[Any]:
     """The expressions to which something could be added, the last ones first."""
     for node in reversed(f.each(ast.Name | ast.Subscript | ast.Call | ast.BinOp | ast.Compare)):
         parent = f.parents[node]
@@ -150,7 +154,7 @@ def _operands(f: Function) -> Iterator[Any]:
             yield node
 
 
-def rescaling(f: Function) -> Iterator[Edit]:
+def rescaling(f: Editable) -> Iterator[Edit]:
     """A running sum of exponentials, whose reference point moves."""
     for loop in f.each(ast.For):
         carried = stored(loop) & set(f.defined_before(loop))
@@ -169,7 +173,7 @@ def rescaling(f: Function) -> Iterator[Edit]:
                 yield Edit(node, bug, (saved, f.put(node, text)))
 
 
-def extra_terms(f: Function) -> Iterator[Edit]:
+def extra_terms(f: Editable) -> Iterator[Edit]:
     for node in f.each(ast.BinOp):
         for kept, extra in ((node.left, node.right), (node.right, node.left)):
             if f.sort(kept) == f.sort(node):

@@ -5,14 +5,21 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from autograder.worker.experiments import loops, omissions, slips
-from autograder.worker.experiments.function import Edit, Function
+from autograder.worker.experiments import launches, loops, mixups, omissions, slips
+from autograder.worker.experiments.function import Edit, Editable
 
-Family = Callable[[Function], Iterator[Edit]]
+Family = Callable[[Editable], Iterator[Edit]]
 _FIRST_SHARE = 70
 _IN_WRAPPERS = (
-    *(slips.rounding, slips.axes, slips.initial_values, slips.sizes, slips.operators),
-    *(slips.orders, slips.names, slips.functions, omissions.extra_terms, slips.brackets),
+    *(
+        slips.rounding,
+        slips.axes,
+        slips.initial_values,
+        launches.sizes,
+        launches.grids,
+        slips.operators,
+    ),
+    *(mixups.orders, mixups.names, slips.functions, omissions.extra_terms, mixups.brackets),
 )
 
 
@@ -29,13 +36,13 @@ class Symptoms:
         return self.unwritten or bool(self.faults - {"uninitialised"})
 
 
-def edits(functions: Sequence[Function], seen: Symptoms) -> Iterator[tuple[Function, Edit]]:
+def edits(functions: Sequence[Editable], seen: Symptoms) -> Iterator[tuple[Editable, Edit]]:
     """A family with many edits gives way to the others, and goes on after them."""
     tried = {f.source.decode() for f in functions}
     queues = [
         (f, _worthwhile(f, family, seen))
         for family in _families(seen)
-        for f in sorted(functions, key=lambda f: f.is_kernel == (family is slips.orders))
+        for f in sorted(functions, key=lambda f: f.is_kernel == (family is mixups.orders))
         if f.is_kernel or family in _IN_WRAPPERS
     ]
     for share in (_FIRST_SHARE, None):
@@ -46,7 +53,7 @@ def edits(functions: Sequence[Function], seen: Symptoms) -> Iterator[tuple[Funct
                     yield f, edit
 
 
-def _worthwhile(f: Function, family: Family, seen: Symptoms) -> Iterator[Edit]:
+def _worthwhile(f: Editable, family: Family, seen: Symptoms) -> Iterator[Edit]:
     only_integers = seen.of_addresses and f.is_kernel and family is not omissions.access_masks
     for edit in family(f):
         if not (only_integers and isinstance(edit.node, ast.expr) and f.sort(edit.node) == "float"):
@@ -63,23 +70,25 @@ def _families(seen: Symptoms) -> list[Family]:
         (omissions.rescaling, carried),
         (omissions.tile_starts, True),
         (slips.padding, values and seen.padded),
+        (slips.fillers, values),
         (slips.initial_values, True),
         (slips.functions, values),
         (slips.axes, True),
-        (slips.sizes, True),
+        (launches.sizes, True),
         (loops.moves, True),
         (loops.updates, seen.loops),
         (slips.comparisons, True),
-        (slips.orders, True),
-        (slips.names, not values),
+        (mixups.orders, True),
+        (mixups.names, not values),
+        (launches.grids, not seen.faults),
         (omissions.access_masks, bool(seen.faults)),
         (slips.shared_stores, "race" in seen.faults),
         (omissions.value_masks, values and seen.padded),
         (omissions.unused_values, True),
-        (slips.names, values),
+        (mixups.names, values),
         (slips.operators, True),
         (omissions.extra_terms, True),
-        (slips.brackets, True),
+        (mixups.brackets, True),
         (slips.other_functions, values),
         (slips.constants, True),
         (omissions.missing_terms, True),

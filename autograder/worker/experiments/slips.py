@@ -1,13 +1,11 @@
-"""Edits that undo a slip in one expression: an axis, a constant, an operator or a name."""
+"""Edits that undo a slip in one expression: an axis, a constant, an operator or a function."""
 
 import ast
-import difflib
 import itertools
-import re
 from collections.abc import Iterator
 from typing import Any
 
-from autograder.worker.experiments.function import Edit, Function, called
+from autograder.worker.experiments.function import Edit, Editable, called
 
 _INFINITIES = ("float('-inf')", "float('inf')")
 _AXIS_AT = {"program_id": 0, "num_programs": 0, "stride": 0, "size": 0}
@@ -31,7 +29,7 @@ _WIDER = dict.fromkeys(["float16", "bfloat16", "half", "int32"], "float32")
 _WIDER |= dict.fromkeys(["int8", "uint8", "int16"], "int32")
 
 
-def axes(f: Function) -> Iterator[Edit]:
+def axes(f: Editable) -> Iterator[Edit]:
     turned = {"[:, None]": "[None, :]", "[None, :]": "[:, None]"}
     broadcasts = [node for node in f.each(ast.Subscript) if f.text(node)[-9:] in turned]
     flips = {
@@ -56,7 +54,7 @@ def axes(f: Function) -> Iterator[Edit]:
         yield from _other_axis(f, node)
 
 
-def _other_axis(f: Function, node: Any) -> Iterator[Edit]:
+def _other_axis(f: Editable, node: Any) -> Iterator[Edit]:
     name, axis = called(node), None
     if name in _AXIS_AT:
         named = [keyword.value for keyword in node.keywords if keyword.arg in ("axis", "dim")]
@@ -65,14 +63,14 @@ def _other_axis(f: Function, node: Any) -> Iterator[Edit]:
             for number in (1, 0):
                 bug = "This reduction has no axis, so it merges the whole tile into one value."
                 yield f.replace(node, f"{f.text(node)[:-1]}, axis={number})", bug)
-    elif getattr(getattr(node, "value", None), "attr", "") == "shape":
+    elif isinstance(node, ast.Subscript):
         axis = node.slice
     if isinstance(axis, ast.Constant) and isinstance(axis.value, int):
         for number in {0, 1, max(1, axis.value + 1)} - {axis.value}:
             yield f.replace(axis, str(number), f"`{f.text(node)[:60]}` takes the wrong axis.")
 
 
-def padding(f: Function) -> Iterator[Edit]:
+def padding(f: Editable) -> Iterator[Edit]:
     bug = "The lanes that this load masks off hold a value (`other`) that changes the result."
     for node in f.each(ast.Call):
         named = {keyword.arg: keyword.value for keyword in node.keywords}
@@ -83,6 +81,10 @@ def padding(f: Function) -> Iterator[Edit]:
                     yield f.replace(node, f"{f.text(node)[:-1]}, other={value})", bug)
                 else:
                     yield f.replace(other, value, bug)
+
+
+def fillers(f: Editable) -> Iterator[Edit]:
+    for node in f.each(ast.Call):
         if called(node) == "where" and len(node.args) == 3:
             for side in filter(_is_number, node.args[1:]):
                 for value in ("0.0", *_INFINITIES, "1.0"):
@@ -90,7 +92,7 @@ def padding(f: Function) -> Iterator[Edit]:
                     yield f.replace(side, value, wrong)
 
 
-def initial_values(f: Function) -> Iterator[Edit]:
+def initial_values(f: Editable) -> Iterator[Edit]:
     for node in f.each(ast.Assign):
         value, name = node.value, f.text(node.targets[0])
         bug = f"`{name}` starts at the wrong value."
@@ -121,7 +123,7 @@ def _is_filled(node: Any) -> bool:
     )
 
 
-def functions(f: Function) -> Iterator[Edit]:
+def functions(f: Editable) -> Iterator[Edit]:
     for node in f.each(ast.Call):
         name, function = called(node), f.text(node.func)
         if name in _OTHER_BASE:
@@ -135,13 +137,18 @@ def functions(f: Function) -> Iterator[Edit]:
         for operand in node.args[:2] if name == "dot" else ():
             bug = f"`{f.text(operand)[:40]}` enters this product transposed."
             yield f.replace(operand, f"tl.trans({f.text(operand)})", bug)
+    for node in f.each(ast.BinOp):
+        shapes = [f.types.get(getattr(side, "id", "")) for side in (node.left, node.right)]
+        if isinstance(node.op, ast.Mult) and all(s and len(s.shape) == 2 for s in shapes):
+            bug = "`*` multiplies element by element, where a matrix product is needed."
+            yield f.replace(node, f"tl.dot({f.text(node.left)}, {f.text(node.right)})", bug)
     for node in f.each(ast.Attribute):
         if node.attr in _WIDER and isinstance(node.value, ast.Name):
             bug = f"`{node.attr}` is too narrow a type for the values here."
             yield f.replace(node, f"{node.value.id}.{_WIDER[node.attr]}", bug)
 
 
-def other_functions(f: Function) -> Iterator[Edit]:
+def other_functions(f: Editable) -> Iterator[Edit]:
     for node in f.each(ast.Call):
         name = called(node)
         for other in _OTHER_FUNCTIONS.get(name, "").split():
@@ -151,26 +158,14 @@ def other_functions(f: Function) -> Iterator[Edit]:
             yield f.replace(node, f"({f.text(node.args[0])})", f"`{name}` does not belong here.")
 
 
-def shared_stores(f: Function) -> Iterator[Edit]:
+def shared_stores(f: Editable) -> Iterator[Edit]:
     bug = "Several programs have a share in these cells, but this store overwrites the others'."
     for node in f.each(ast.Call):
         for atomic in ("atomic_add", "atomic_max") if called(node) == "store" else ():
             yield f.replace(node.func, f.text(node.func).removesuffix("store") + atomic, bug)
 
 
-def sizes(f: Function) -> Iterator[Edit]:
-    """In a wrapper."""
-    for node in f.each(ast.Call | ast.Subscript):
-        if found := re.fullmatch(r"len\((\w+)\)|(\w+)\.(?:shape\[.+\]|size\(.+\))", f.text(node)):
-            bug = f"`{f.text(node)}` is the length of one axis, and not the number of elements."
-            yield f.replace(node, f"{found[1] or found[2]}.numel()", bug)
-    for node in f.each(ast.Tuple):
-        if len(node.elts) > 1 and any(called(item) == "cdiv" for item in node.elts):
-            bug = "The grid has more axes than the kernel reads with `tl.program_id`."
-            yield f.replace(node, f"({' * '.join(f'({f.text(e)})' for e in node.elts)},)", bug)
-
-
-def rounding(f: Function) -> Iterator[Edit]:
+def rounding(f: Editable) -> Iterator[Edit]:
     for node in f.each(ast.BinOp):
         if isinstance(node.op, ast.FloorDiv):
             left, right = f.text(node.left), f.text(node.right)
@@ -178,7 +173,7 @@ def rounding(f: Function) -> Iterator[Edit]:
             yield f.replace(node, f"((({left}) + ({right}) - 1) // ({right}))", bug)
 
 
-def comparisons(f: Function) -> Iterator[Edit]:
+def comparisons(f: Editable) -> Iterator[Edit]:
     for node in f.each(ast.Compare):
         sides = f.text(node.left), f.text(node.comparators[0])
         for number, other in enumerate(_OTHER_COMPARISONS.get(type(node.ops[0]), "").split()):
@@ -187,7 +182,7 @@ def comparisons(f: Function) -> Iterator[Edit]:
             yield f.replace(node, text, f"The comparison `{f.text(node)[:60]}` is {how}.")
 
 
-def operators(f: Function) -> Iterator[Edit]:
+def operators(f: Editable) -> Iterator[Edit]:
     for node in f.each(ast.BinOp):
         left, right = f.text(node.left), f.text(node.right)
         for other in _OTHER_OPERATORS.get(type(node.op), "").split():
@@ -200,93 +195,7 @@ def operators(f: Function) -> Iterator[Edit]:
             yield f.replace(node, text, "These conditions are joined by the wrong operator.")
 
 
-def orders(f: Function) -> Iterator[Edit]:
-    """Two operands, arguments or items that have changed places."""
-    for node in f.each(ast.BinOp | ast.Call | ast.Tuple):
-        if isinstance(node, ast.BinOp):
-            items = [node.left, node.right] * isinstance(node.op, ast.Sub | ast.Div)
-        else:
-            items = node.args if isinstance(node, ast.Call) else node.elts
-        if isinstance(f.parents[node], ast.Subscript) and f.text(node).count(":"):
-            continue
-        for one, other in itertools.combinations(items, 2):
-            close = items.index(other) - items.index(one) <= 3
-            alike = f.sort(one) == f.sort(other) or called(node) == "where"
-            alike |= not f.is_kernel and {f.sort(one), f.sort(other)} == {"int", "float"}
-            if close and alike and f.text(one) != f.text(other) and called(node) != "maximum":
-                brackets = "({})" if isinstance(node, ast.BinOp) else "{}"
-                texts = [brackets.format(f.text(item)) for item in (other, one)]
-                bug = f"`{f.text(one)[:40]}` and `{f.text(other)[:40]}` are in each other's place."
-                yield Edit(node, bug, (f.put(one, texts[0]), f.put(other, texts[1])))
-
-
-def brackets(f: Function) -> Iterator[Edit]:
-    def sign(node: Any) -> str:
-        return f.source[f.span(node.left)[1] : f.span(node.right)[0]].decode().strip("() ")
-
-    def whole(node: Any) -> str:
-        return f"({f.text(node)})"
-
-    for node in f.each(ast.BinOp):
-        left, right, parent = node.left, node.right, f.parents[node]
-        bug = f"A bracket is missing or in the wrong place in `{f.text(node)[:60]}`."
-        tail = f" {sign(node)} {whole(right)}"
-        if isinstance(left, ast.Call) and left.args:  # f(a) + b, for f(a + b)
-            rest = (f.span(left)[1], f.span(node)[1], "")
-            yield Edit(node, bug, (f.put(left.args[0], whole(left.args[0]) + tail), rest))
-        if isinstance(parent, ast.Call) and parent.args[:1] == [node]:  # and the reverse
-            start, end = f.span(parent)
-            outside = (start, start, "("), (end, end, f"{tail})")
-            yield Edit(node, bug, (f.put(node, f.text(left)), *outside))
-        if isinstance(left, ast.BinOp):  # a * b + c, for a * (b + c)
-            text = f"({whole(left.left)} {sign(left)} ({whole(left.right)}{tail}))"
-            yield f.replace(node, text, bug)
-        if isinstance(right, ast.BinOp):  # a + b * c, for (a + b) * c
-            head = f"({whole(left)} {sign(node)} {whole(right.left)})"
-            yield f.replace(node, f"({head} {sign(right)} {whole(right.right)})", bug)
-
-
-def names(f: Function) -> Iterator[Edit]:
-    """Another variable of the same type: first those that are never used, or are named alike."""
-    unused, ranked = f.unused, []
-    uses = [n for n in f.each(ast.Name) if isinstance(n.ctx, ast.Load) and n.id in f.types]
-    for node in uses:
-        mine = f.types[node.id]
-        twins = [n for n in uses if n.id == node.id and f.statement(n) is f.statement(node)]
-        for name in f.defined_before(node):
-            theirs = f.types[name]
-            fits = len(theirs.shape) == len(mine.shape) or mine.sort == "bool"
-            if name != node.id and theirs.sort == mine.sort != "other" and fits:
-                rank = difflib.SequenceMatcher(None, name, node.id).ratio() + (name in unused)
-                rank -= 0.5 * (name.isupper() != node.id.isupper())
-                bug = f"`{node.id}` is the wrong {_role(f, node, name)} here."
-                ranked.append((rank, f.replace(node, name, bug)))
-                if twins[0] is node and twins[1:]:
-                    ranked.append((rank, Edit(node, bug, tuple(f.put(n, name) for n in twins))))
-    for node in f.each(ast.Call):
-        for name in f.defined_before(node) if called(node) == "arange" else ():
-            if f.types[name].sort == "int" and len(f.types[name].shape) == 1:
-                bug = f"`{f.text(node)}` counts within the tile, and not in the whole tensor."
-                ranked.append((0.5, f.replace(node, name, bug)))
-    yield from (edit for _, edit in sorted(ranked, key=lambda pair: -pair[0]))
-
-
-def _role(f: Function, node: Any, right: str) -> str:
-    sort, parent = f.sort(node), f.parents[node]
-    if sort != "int":
-        return {"pointer": "pointer", "bool": "mask", "tensor": "tensor"}.get(sort, "value")
-    if f.types[node.id].shape:
-        return "index"
-    if isinstance(parent, ast.Compare):
-        return "bound for the mask"
-    if called(parent) == "range":
-        return "step for the loop" if parent.args[2:] == [node] else "bound for the loop"
-    if isinstance(getattr(parent, "op", None), ast.Mult):
-        return "block size" if f.is_block_size(right) else "stride"
-    return "size" if isinstance(parent, ast.Call | ast.Tuple) else "value"
-
-
-def constants(f: Function) -> Iterator[Edit]:
+def constants(f: Editable) -> Iterator[Edit]:
     for node in f.each(ast.Constant):
         parent = f.parents[node]
         if type(node.value) in (int, float) and (

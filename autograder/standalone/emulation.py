@@ -90,7 +90,7 @@ class Progress(hooks.Observer):
             say(f"Emulating launch {self.launches:,}, {self._kernel}: {done}")
 
 
-class Session:
+class Emulation:
     def __init__(self, card: Card, journal: AnyFileJournal | None = None) -> None:
         """Takes torch.cuda and Triton over for the rest of this process."""
         os.environ["CUDA_VISIBLE_DEVICES"] = ""  # a real card stays untouched

@@ -18,8 +18,8 @@ from autograder.emulator.findings import Finding
 from autograder.emulator.poison import PoisonAllocations, is_poison
 from autograder.emulator.tensors import tensors_in
 from autograder.sandbox.protocol import Reply
-from autograder.worker.experiments import accesses, loops, order
-from autograder.worker.experiments.function import Edit, Function, type_of
+from autograder.worker.experiments import loops, order, reading
+from autograder.worker.experiments.function import Edit, Editable, type_of
 from autograder.worker.session import Session
 
 # Edits are tried for this much processor time, or up to the longer time while they are few.
@@ -34,16 +34,16 @@ class Experiments:
     def __init__(self, session: Session) -> None:
         assert session.emulator is not None
         self._session, self._emulator = session, session.emulator
-        self._functions: list[Function] = []
-        self._edits: list[tuple[Function, Edit]] = []
-        self._more_edits: Iterator[tuple[Function, Edit]] = iter(())
+        self._functions: list[Editable] = []
+        self._edits: list[tuple[Editable, Edit]] = []
+        self._more_edits: Iterator[tuple[Editable, Edit]] = iter(())
         self._started = 0.0
         self._seconds: dict[str, float] = {}  # that the unedited code takes, by the inputs' shapes
         self._emulator.experiment()
 
     def examine(self, names: Sequence[str], args: Sequence[Any]) -> tuple[Reply, Any]:
         """The clues come with a mask each: of the input's unread elements, or None."""
-        self._emulator.trace = trace = accesses.Accesses()  # type: ignore[assignment]
+        self._emulator.trace = trace = reading.AccessLog()  # type: ignore[assignment]
         seen: dict[tuple[str, str], dict[str, Any]] = {}
 
         def on_call(frame: FrameType, event: str, value: Any) -> Any:
@@ -100,7 +100,7 @@ class Experiments:
     def _call(self, args: Sequence[Any], edited: bool = False) -> tuple[Reply, Any]:
         session, result = self._session, None
         shapes, started = str([t.shape for t in tensors_in(args)]), time.process_time()
-        limit = 0.1 + 5 * self._seconds.get(shapes, 0.3) if edited else 0
+        limit = 0.25 + 10 * self._seconds.get(shapes, 0.3) if edited else 0
         with session.guarded(), _cpu_limit(limit), PoisonAllocations():
             result = session.unwatched(args)
         if not edited and not session.journal.faults:
@@ -108,7 +108,7 @@ class Experiments:
         return session.journal.reply(), None if session.journal.faults else result
 
     def _read(
-        self, trace: accesses.Accesses, inputs: dict[str, Any], result: Any, reply: Reply
+        self, trace: reading.AccessLog, inputs: dict[str, Any], result: Any, reply: Reply
     ) -> Iterator[tuple[Finding, Any]]:
         tensors = [(name, t, "reads") for name, t in inputs.items() if torch.is_tensor(t)]
         tensors += [("the result", t, "writes") for t in tensors_in(result)]
@@ -116,20 +116,20 @@ class Experiments:
         for name, tensor, verb in tensors:
             sites = trace.sites(tensor, verb)
             for site in sites:
-                if found := accesses.wrong_stride(site, tensor, name, strides):
+                if found := reading.wrong_stride(site, tensor, name, strides):
                     yield found, None
-            if not reply.faults and (gap := accesses.left_out(sites, tensor, name, verb)):
+            if not reply.faults and (gap := reading.left_out(sites, tensor, name, verb)):
                 masks = tuple(gap[1].clone() if arg is tensor else None for arg in inputs.values())
                 yield gap[0], masks
         for fault in reply.faults:
             for site in trace.at(fault.file, fault.line) if fault.kind == "race" else ():
-                if found := accesses.overlap(site):
+                if found := reading.overlap(site):
                     yield found, None
         for f in self._functions if trace.has_loops() else ():
             for node, bug in (*loops.overwritten(f), *loops.never_updated(f)):
                 yield Finding("accumulate", bug, f.file, f.line(node)), None
 
-    def _find_functions(self, seen: dict[Any, dict[str, Any]]) -> Iterator[Function]:
+    def _find_functions(self, seen: dict[Any, dict[str, Any]]) -> Iterator[Editable]:
         """Those of the student's top-level functions that ran."""
         for module in list(sys.modules.values()):
             filename = getattr(module, "__dict__", {}).get("__file__") or ""
@@ -139,10 +139,10 @@ class Experiments:
                     types = code and seen.pop((code.co_filename, code.co_name), None)
                     if code and types and (definition := _definition(code)):
                         file = self._session.journal.relative(code.co_filename)
-                        yield Function(file, definition, types, target)
+                        yield Editable(file, definition, types, target)
 
     @contextlib.contextmanager
-    def _edited(self, function: Function, edit: Edit) -> Iterator[None]:
+    def _edited(self, function: Editable, edit: Edit) -> Iterator[None]:
         target, source = function.target, function.edited(edit)
         if function.is_kernel:
             with self._emulator.with_source(target, source):

@@ -8,11 +8,11 @@ from pathlib import Path
 
 from autograder.emulator.exceptions import explain
 from autograder.emulator.journal import Fault
-from autograder.standalone.session import Session, say
+from autograder.standalone.emulation import Emulation, say
 from autograder.text import counted
 
 
-def run_script(session: Session, script: Path, arguments: Sequence[str]) -> int:
+def run_script(session: Emulation, script: Path, arguments: Sequence[str]) -> int:
     """The exit status: 1 for a fault, 3 if only a GPU can run a kernel, or the script's own."""
     journal, script, status = session.journal, script.absolute(), 0
     sys.argv = [str(script), *arguments]
@@ -39,7 +39,7 @@ def run_script(session: Session, script: Path, arguments: Sequence[str]) -> int:
     return status
 
 
-def _report_error(session: Session, error: Exception) -> None:
+def _report_error(session: Emulation, error: Exception) -> None:
     """A refused kernel is a fault. Anything else gets its traceback, of the user's lines alone."""
     journal = session.journal
     finding = explain(error, journal)

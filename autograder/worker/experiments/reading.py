@@ -17,7 +17,7 @@ _MOST_LANES = 1 << 23
 
 
 @dataclass
-class Site:
+class Line:
     """The accesses that one line of one launch makes to one tensor."""
 
     file: str
@@ -35,12 +35,12 @@ class Site:
         yield "program", [steps[0] for steps in self.programs.values()]
 
 
-class Accesses:
+class AccessLog:
     """Takes the place of the emulator's trace."""
 
     def __init__(self) -> None:
         self.lanes_left = _MOST_LANES
-        self._sites: dict[int, dict[Any, Site]] = defaultdict(dict)  # by the storage's address
+        self._sites: dict[int, dict[Any, Line]] = defaultdict(dict)  # by the storage's address
         self._launch, self._grid = 0, (1, 1, 1)
 
     def begin_launch(self, kernel: str, grid: Any, regions: Any) -> None:
@@ -50,7 +50,7 @@ class Accesses:
         self.lanes_left -= len(access.cells) + 64
         if self.lanes_left > 0:
             key = (self._launch, access.file, access.line, access.verb)
-            site = self._sites[access.region.address].setdefault(key, Site(*key[1:], self._grid))
+            site = self._sites[access.region.address].setdefault(key, Line(*key[1:], self._grid))
             site.programs[access.program].append(access)
 
     def end_launch(self) -> None:
@@ -60,18 +60,18 @@ class Accesses:
         """Whether a program made several accesses at one line."""
         return any(len(next(site.runs())[1]) > 1 for site in self._all())
 
-    def at(self, file: str, line: int) -> list[Site]:
+    def at(self, file: str, line: int) -> list[Line]:
         return [site for site in self._all() if (site.file, site.line) == (file, line)]
 
-    def _all(self) -> Iterator[Site]:
+    def _all(self) -> Iterator[Line]:
         return (site for each in self._sites.values() for site in each.values())
 
-    def sites(self, tensor: torch.Tensor, verb: str) -> list[Site]:
+    def sites(self, tensor: torch.Tensor, verb: str) -> list[Line]:
         every = self._sites[tensor.untyped_storage().data_ptr()].values()
         return [site for site in every if (site.verb == "reads") == (verb == "reads")]
 
 
-def wrong_stride(site: Site, tensor: torch.Tensor, name: str, others: set[int]) -> Finding | None:
+def wrong_stride(site: Line, tensor: torch.Tensor, name: str, others: set[int]) -> Finding | None:
     """`others` has the strides of the other tensors."""
     access, strides = next(site.runs())[1][0], tensor.stride()
     shape = access.values.data.shape
@@ -87,13 +87,13 @@ def wrong_stride(site: Site, tensor: torch.Tensor, name: str, others: set[int]) 
             whose = "the length of one of its axes" if step in tensor.shape else "another tensor's"
             message = (
                 f"This line walks {name} with a stride of {step:,}, which is {whose}. "
-                f"{name} has the shape {tuple(tensor.shape)} and the strides {strides}."
+                f"The shape of {name} is {tuple(tensor.shape)}, and its strides are {strides}."
             )
             return site.finding("strides", message)
     return None
 
 
-def overlap(site: Site) -> Finding | None:
+def overlap(site: Line) -> Finding | None:
     """Steps of a loop, or programs, that do not move on by a whole tile."""
     for noun, run in site.runs():
         if len(run) < 2 or len(run[0].cells) < 2:
@@ -114,7 +114,7 @@ def overlap(site: Site) -> Finding | None:
 
 
 def left_out(
-    sites: list[Site], tensor: torch.Tensor, name: str, verb: str
+    sites: list[Line], tensor: torch.Tensor, name: str, verb: str
 ) -> tuple[Finding, Any] | None:
     """What is never read or written and why, with a mask of those elements."""
     done = "read" if verb == "reads" else "written"
@@ -132,11 +132,11 @@ def left_out(
         return None
     words = f"{_which(missed, name)} never {done}"
     if not sites:
-        return Finding("untouched", f"{words} by any kernel."), missed
+        return Finding("untouched", f"No kernel ever {verb} {name}."), missed
     site = sites[-1]
     if (aimed := _covered(sites, tensor, masked_too=True)[missed])[0]:
         which = "them" if aimed.all() else "some of them"
-        return site.finding("masked", f"{words}: the mask on this line leaves {which} out."), missed
+        return site.finding("masked", f"{words}: this line's mask is false for {which}."), missed
     grid = " × ".join(str(size) for axis, size in enumerate(site.grid) if not axis or size > 1)
     steps = len(next(site.runs())[1])
     tile = " × ".join(map(str, next(site.runs())[1][0].values.data.shape))
@@ -145,7 +145,7 @@ def left_out(
     return site.finding("unreached", f"{words}. {reach}"), missed
 
 
-def _covered(sites: list[Site], tensor: torch.Tensor, masked_too: bool = False) -> torch.Tensor:
+def _covered(sites: list[Line], tensor: torch.Tensor, masked_too: bool = False) -> torch.Tensor:
     hit = np.zeros(tensor.untyped_storage().nbytes() // tensor.element_size(), bool)
     for site in sites:
         for access in itertools.chain(*site.programs.values()):
@@ -159,7 +159,7 @@ def _covered(sites: list[Site], tensor: torch.Tensor, masked_too: bool = False) 
 def _which(missed: torch.Tensor, name: str) -> str:
     """The subject of a sentence: 'Rows 1 to 3 of x are'."""
     if missed.all():
-        return f"{name} is"
+        return f"The elements of {name} are"
     table = missed.flatten(0, -2) if missed.ndim > 1 else missed[:, None]
     for noun, axis in (("Row" if missed.ndim > 1 else "Element", 1), ("Column", 0)):
         places = table.all(axis).nonzero().flatten().tolist()
