@@ -1,7 +1,7 @@
 """test, debug and grade: one submission."""
 
 from collections.abc import Sequence
-from functools import partial
+from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -98,7 +98,14 @@ def grade_and_show(
 ) -> record.Grade:
     assignment.select(tasks)  # refuse a wrong id before the slow start
     out = terminal.console()
-    show = partial(terminal.show_task, out, chosen=bool(tasks), case=options.case)
+    said: set[str] = set()
+
+    def show(task: record.TaskResult) -> None:
+        """Tasks that share a file share its notes, which are shown once."""
+        fresh = replace(task, notes=tuple(note for note in task.notes if note not in said))
+        said.update(task.notes)
+        terminal.show_task(out, fresh, chosen=bool(tasks), case=options.case)
+
     with open_submission(origin) as submission, Grader(course, options) as grader:
         result = grader.grade(assignment, submission, tasks, show)
     if not options.case:

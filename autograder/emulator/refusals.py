@@ -142,9 +142,12 @@ _REFUSALS = (
     (r"pointer argument to have shape (\[.*\]) but got (\[.*\])", "",
      "The pointers have the shape {1}, but the values or the mask have {0}. Give each axis "
      "its own offsets, with `[:, None]` and `[None, :]`."),
+    (r"incompatible dimensions at index \d+: (\d+) and (\d+)", r"tl\.(load|store)\(",
+     "The pointers, the mask and the values of this `tl.{2}` need one shape, but an axis has {0} "
+     "elements in one of them and {1} in another."),
     (r"incompatible dimensions", r"tl\.dot\(",
-     "Two tiles here do not broadcast. `tl.dot(a, b)` has a's rows and b's columns, so check the "
-     "order of its operands, and the shape of what it is combined with."),
+     "Two tiles here do not broadcast. A vector with a value for each row needs `[:, None]`, and "
+     "`tl.dot(a, b)` has a's rows and b's columns."),
     (r"incompatible dimensions at index \d+: (\d+) and (\d+)", "",
      "Two tiles here do not broadcast: one axis has {0} elements in one, and {1} in the "
      "other. Check which index gets `[:, None]`, and which axis was reduced."),

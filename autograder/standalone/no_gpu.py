@@ -3,6 +3,7 @@
 no_gpu.pth is installed beside the package, and calls this as Python exits after an exception.
 """
 
+import functools
 import shlex
 import shutil
 import sys
@@ -11,6 +12,7 @@ import traceback
 _NEED_A_GPU = ("torch.cuda", "triton.runtime.driver")
 
 
+@functools.cache  # an environment with lib and lib64 reads the .pth file twice
 def advise(error: BaseException) -> None:
     modules = [
         frame.f_globals.get("__name__") for frame, _ in traceback.walk_tb(error.__traceback__)

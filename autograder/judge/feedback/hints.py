@@ -25,6 +25,17 @@ _HINTS = (
         "The grid holds a float, as `/` gives. Use `triton.cdiv`, which rounds up.",
     ),
     (
+        r"KeyError",
+        r"lambda \w+:",
+        "A grid function's keys are the names of the kernel's parameters, spelt the same.",
+    ),
+    (r"torch\.Size", "", "`x.size()` and `x.shape` are tuples. `x.numel()` is one integer."),
+    (
+        r"index out of range|Dimension out of range|values to unpack",
+        r"\.(shape|size|stride)\b",
+        "This input has another number of axes than the line expects. `[-1]` is always the last.",
+    ),
+    (
         r"'NoneType'",
         r"\w\[.*\]\(",
         "A launch returns no result. The kernel stores into a tensor that the wrapper allocates.",

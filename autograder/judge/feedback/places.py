@@ -50,7 +50,7 @@ def skipped_statements(skipped: Sequence[Finding], sources: Mapping[str, str]) -
         lines.append(", ".join(dict.fromkeys(rest)))
     heading = "These top-level statements were skipped, as demos or for want of a module:"
     if any(notebook_of(each.file) for each in known):
-        heading = "These statements were skipped, as magics, as demos or because they fail:"
+        heading = "These statements were not needed, or could not run, and were skipped:"
     return "\n".join([heading, *lines])
 
 

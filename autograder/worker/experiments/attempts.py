@@ -64,9 +64,11 @@ class Experiments:
         self._functions = list(self._find_functions(seen))
         symptoms = order.Symptoms(
             frozenset(fault.kind for fault in reply.faults),
+            line=reply.faults[0].line if reply.faults else 0,
             unwritten=any(is_poison(tensor).any() for tensor in tensors_in(result)),
             padded=any(clue.kind == "padding" for clue in reply.clues),
             loops=trace.has_loops(),
+            idle=trace.has_idle_programs(),
         )
         self._more_edits = order.edits(self._functions, symptoms)
         found = [(clue, None) for clue in reply.clues if clue.kind == "wrap"]

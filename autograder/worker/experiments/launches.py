@@ -18,11 +18,14 @@ def sizes(f: Editable) -> Iterator[Edit]:
             yield f.replace(node, f"({' * '.join(f'({f.text(e)})' for e in node.elts)},)", bug)
 
 
+def grids_of(f: Editable) -> list[ast.expr]:
+    """What is in the brackets of each launch."""
+    return [node.func.slice for node in f.each(ast.Call) if isinstance(node.func, ast.Subscript)]
+
+
 def grids(f: Editable) -> Iterator[Edit]:
     bug = "The grid has too few programs to cover the result."
-    launches = [
-        node.func.slice for node in f.each(ast.Call) if isinstance(node.func, ast.Subscript)
-    ]
+    launches = grids_of(f)
     names = {f.text(node) for node in launches}
     values = [*launches, *(n.value for n in f.each(ast.Assign) if f.text(n.targets[0]) in names)]
     for node in (getattr(value, "body", value) for value in values):  # it may be a lambda
@@ -33,4 +36,4 @@ def grids(f: Editable) -> Iterator[Edit]:
                 yield f.replace(size, text, bug)
         if isinstance(node, ast.Tuple) and len(node.elts) == 1:
             lacks = "The grid has one axis, but the kernel reads `tl.program_id(1)` too."
-            yield f.replace(node, f"({f.text(node.elts[0])}, 16)", lacks)
+            yield f.replace(node, f"({f.text(node.elts[0])} + 16, 16)", lacks)

@@ -6,7 +6,7 @@ import itertools
 from collections.abc import Iterator
 from typing import Any
 
-from autograder.worker.experiments.function import Edit, Editable, called
+from autograder.worker.experiments.function import Edit, Editable, Type, called, loaded
 
 
 def orders(f: Editable) -> Iterator[Edit]:
@@ -28,6 +28,17 @@ def orders(f: Editable) -> Iterator[Edit]:
                 texts = [brackets.format(f.text(item)) for item in (other, one)]
                 bug = f"`{f.text(one)[:40]}` and `{f.text(other)[:40]}` are in each other's place."
                 yield Edit(node, bug, (f.put(one, texts[0]), f.put(other, texts[1])))
+
+
+def exchanges(f: Editable) -> Iterator[Edit]:
+    """Two parameters that have changed places throughout a statement."""
+    for statement in f.each(ast.Assign | ast.AugAssign | ast.Expr):
+        used = [name for name in f.parameters("int") if name in loaded(statement)]
+        nodes = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        for one, other in itertools.combinations(used[:5], 2):
+            swap = {one: other, other: one}
+            splices = tuple(f.put(node, swap[node.id]) for node in nodes if node.id in swap)
+            yield Edit(statement, f"`{one}` and `{other}` are in each other's place.", splices)
 
 
 def brackets(f: Editable) -> Iterator[Edit]:
@@ -74,7 +85,7 @@ def names(f: Editable) -> Iterator[Edit]:
             if name != node.id and theirs.sort == mine.sort != "other" and fits:
                 rank = difflib.SequenceMatcher(None, name, node.id).ratio() + (name in unused)
                 rank -= 0.5 * (name.isupper() != node.id.isupper())
-                bug = f"`{node.id}` is the wrong {_role(f, node, name)} here."
+                bug = _blame(f, node, name)
                 ranked.append((rank, f.replace(node, name, bug)))
                 if twins[0] is node and twins[1:]:
                     ranked.append((rank, Edit(node, bug, tuple(f.put(n, name) for n in twins))))
@@ -84,6 +95,15 @@ def names(f: Editable) -> Iterator[Edit]:
                 bug = f"`{f.text(node)}` counts within the tile, and not in the whole tensor."
                 ranked.append((1.0, f.replace(node, name, bug)))
     yield from (edit for _, edit in sorted(ranked, key=lambda pair: -pair[0]))
+
+
+def _blame(f: Editable, node: Any, right: str) -> str:
+    """Where an integer of another kind mends it, that may be by chance, so say only where."""
+    parameters, parent = f.parameters("int"), f.parents[node]
+    scalar = f.types[node.id] == Type("int") and isinstance(parent, ast.BinOp)
+    if scalar and (node.id in parameters) != (right in parameters):
+        return f"`{f.text(parent)[:60]}` does not compute the right value."
+    return f"`{node.id}` is the wrong {_role(f, node, right)} here."
 
 
 def _role(f: Editable, node: Any, right: str) -> str:

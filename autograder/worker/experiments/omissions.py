@@ -39,7 +39,7 @@ def value_masks(f: Editable) -> Iterator[Edit]:
         if called(node) not in _REDUCTIONS or not node.args:
             continue
         operand = node.args[0]
-        bug = f"The masked lanes past the end are not left out, so they count in `{called(node)}`."
+        bug = "Masked lanes past the end are not left out, so they count in a maximum or a sum."
         sources = [n for n in f.each(ast.Assign) if n.lineno < node.lineno]
         values = [n.value for n in sources if f.text(n.targets[0]) == f.text(operand)][-1:]
         for condition, value in itertools.product(_conditions(f, node), [operand, *values]):
@@ -187,3 +187,16 @@ def extra_terms(f: Editable) -> Iterator[Edit]:
         if called(node) in ("exp", "exp2") and node.args:
             operand = f.text(node.args[0])
             yield f.replace(node.args[0], f"-({operand})", f"`{operand[:50]}` has the wrong sign.")
+
+
+def scalar_terms(f: Editable) -> Iterator[Edit]:
+    """In an index that is worked out from the program's number."""
+    words = {"*": "a factor", "%": "a modulo", "//": "a division"}
+    for node in f.each(ast.Name | ast.BinOp):
+        is_whole = not isinstance(getattr(f.parents[node], "op", None), ast.Mult)
+        names = loaded(node)
+        scalar = names and all(f.types.get(name) == Type("int") for name in names)
+        if scalar and is_whole and names - set(f.parameters("int")):
+            text = f.text(node)
+            for (sign, word), name in itertools.product(words.items(), f.parameters("int")):
+                yield f.replace(node, f"(({text}) {sign} {name})", f"`{text[:50]}` lacks {word}.")

@@ -3,13 +3,14 @@
 import ast
 import itertools
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autograder.worker.experiments import launches, loops, mixups, omissions, slips
-from autograder.worker.experiments.function import Edit, Editable
+from autograder.worker.experiments.function import Edit, Editable, loaded, stored
 
 Family = Callable[[Editable], Iterator[Edit]]
 _FIRST_SHARE = 70
+_LOOSE = (mixups.names, slips.operators, slips.other_functions, slips.constants)
 _IN_WRAPPERS = (
     *(
         slips.rounding,
@@ -26,9 +27,11 @@ _IN_WRAPPERS = (
 @dataclass(frozen=True)
 class Symptoms:
     faults: frozenset[str]
+    line: int  # of the fault
     unwritten: bool
     padded: bool  # a load had masked lanes
     loops: bool  # a loop had several steps
+    idle: bool  # a program had nothing to store, so more of them are not the remedy
 
     @property
     def of_addresses(self) -> bool:
@@ -55,9 +58,40 @@ def edits(functions: Sequence[Editable], seen: Symptoms) -> Iterator[tuple[Edita
 
 def _worthwhile(f: Editable, family: Family, seen: Symptoms) -> Iterator[Edit]:
     only_integers = seen.of_addresses and f.is_kernel and family is not omissions.access_masks
+    feeding = _feeding(f, seen.line) if f.is_kernel and seen.of_addresses else None
     for edit in family(f):
-        if not (only_integers and isinstance(edit.node, ast.expr) and f.sort(edit.node) == "float"):
-            yield edit
+        statement = f.statement(edit.node)
+        if only_integers and isinstance(edit.node, ast.expr) and f.sort(edit.node) == "float":
+            continue
+        if feeding and statement not in feeding and not isinstance(statement, ast.For):
+            continue
+        if family in _LOOSE and (extent := _extent(f, statement)):
+            edit = replace(edit, bug=extent)
+        yield edit
+
+
+def _feeding(f: Editable, line: int) -> set[ast.stmt]:
+    """The statement at this line of the file, and those that its variables come from."""
+    simple = f.each(ast.Assign | ast.AugAssign | ast.Expr)
+    found = {f.statement(node) for node in f.each(ast.Call) if f.line(node) == line}
+    while True:
+        names = {name for statement in found for name in loaded(statement)}
+        indices = {name for name in names if f.sort(ast.Name(name)) != "float"}
+        if not (more := {statement for statement in simple if stored(statement) & indices} - found):
+            return found
+        found |= more
+
+
+def _extent(f: Editable, statement: ast.stmt) -> str:
+    """A larger grid or a longer loop is often harmless, so edits mend a short one by chance."""
+    if not isinstance(statement, ast.Assign):
+        return ""
+    name = f.text(statement.targets[0])
+    if any(name == f.text(grid) for grid in launches.grids_of(f)):
+        return "This grid is the wrong size: its programs do not match the tiles of the result."
+    if any(name in map(f.text, getattr(loop.iter, "args", ())[:2]) for loop in f.each(ast.For)):
+        return f"`{name}` is the wrong bound for the loop."
+    return ""
 
 
 def _families(seen: Symptoms) -> list[Family]:
@@ -78,9 +112,10 @@ def _families(seen: Symptoms) -> list[Family]:
         (loops.moves, True),
         (loops.updates, seen.loops),
         (slips.comparisons, True),
+        (mixups.exchanges, True),
         (mixups.orders, True),
         (mixups.names, not values),
-        (launches.grids, not seen.faults),
+        (launches.grids, not seen.faults and not seen.idle),
         (omissions.access_masks, bool(seen.faults)),
         (slips.shared_stores, "race" in seen.faults),
         (omissions.value_masks, values and seen.padded),
@@ -88,6 +123,7 @@ def _families(seen: Symptoms) -> list[Family]:
         (mixups.names, values),
         (slips.operators, True),
         (omissions.extra_terms, True),
+        (omissions.scalar_terms, True),
         (mixups.brackets, True),
         (slips.other_functions, values),
         (slips.constants, True),

@@ -60,6 +60,12 @@ class AccessLog:
         """Whether a program made several accesses at one line."""
         return any(len(next(site.runs())[1]) > 1 for site in self._all())
 
+    def has_idle_programs(self) -> bool:
+        """Whether a program's every store was masked off."""
+        stores = (line for line in self._all() if line.verb != "reads")
+        steps = (each for line in stores for each in line.programs.values())
+        return any(not any(access.active.any() for access in each) for each in steps)
+
     def at(self, file: str, line: int) -> list[Line]:
         return [site for site in self._all() if (site.file, site.line) == (file, line)]
 
@@ -135,8 +141,8 @@ def left_out(
         return Finding("untouched", f"No kernel ever {verb} {name}."), missed
     site = sites[-1]
     if (aimed := _covered(sites, tensor, masked_too=True)[missed])[0]:
-        which = "them" if aimed.all() else "some of them"
-        return site.finding("masked", f"{words}: this line's mask is false for {which}."), missed
+        which = "there" if aimed.all() else "for some of them"
+        return site.finding("masked", f"{words}: this line's mask is false {which}."), missed
     grid = " × ".join(str(size) for axis, size in enumerate(site.grid) if not axis or size > 1)
     steps = len(next(site.runs())[1])
     tile = " × ".join(map(str, next(site.runs())[1][0].values.data.shape))

@@ -99,7 +99,9 @@ def initial_values(f: Editable) -> Iterator[Edit]:
         if called(value).startswith(("empty", "new_empty")):
             zeros = f.text(value.func).replace("empty", "zeros")
             yield f.replace(
-                value.func, zeros, f"`{name}` starts uninitialised, but is not all written."
+                value.func,
+                zeros,
+                f"`{name}` starts uninitialised, and the result depends on what it held.",
             )
         elif _is_filled(value) and f.sort(node.targets[0]) in ("float", "tensor"):
             for start in ("0.0", *_INFINITIES, "1.0"):
