@@ -145,9 +145,9 @@ _REFUSALS = (
     (r"incompatible dimensions at index \d+: (\d+) and (\d+)", r"tl\.(load|store)\(",
      "The pointers, the mask and the values of this `tl.{2}` need one shape, but an axis has {0} "
      "elements in one of them and {1} in another."),
-    (r"incompatible dimensions", r"tl\.dot\(",
-     "Two tiles here do not broadcast. A vector with a value for each row needs `[:, None]`, and "
-     "`tl.dot(a, b)` has a's rows and b's columns."),
+    (r"incompatible dimensions at index \d+: (\d+) and (\d+)", r"tl\.dot\(",
+     "Two tiles here do not broadcast: {0} elements meet {1}. `tl.dot(a, b)` has a's rows and b's "
+     "columns, and so must its accumulator. A vector with a value for each row needs `[:, None]`."),
     (r"incompatible dimensions at index \d+: (\d+) and (\d+)", "",
      "Two tiles here do not broadcast: one axis has {0} elements in one, and {1} in the "
      "other. Check which index gets `[:, None]`, and which axis was reduced."),

@@ -76,7 +76,9 @@ def is_right(result: Any, expected: tuple[Expected | None, ...]) -> bool:
     """Whether `assert_matches` would pass. A part with no reference does."""
     results = result if isinstance(result, tuple) else (result,)
     return len(results) == len(expected) and all(
-        torch.is_tensor(got) and got.shape == item.value.shape and not _wrong(got, item).any()
+        torch.is_tensor(got)
+        and (got.shape, got.dtype) == (item.value.shape, item.dtype)
+        and not _wrong(got, item).any()
         for got, item in zip(results, expected, strict=True)
         if item
     )

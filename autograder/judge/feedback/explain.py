@@ -87,7 +87,10 @@ class Explainer:
         name, kind = finding.kind, self.bug_kinds[finding.kind]
         if evidence.names_the_bug:
             finding = failure.finding  # without the clues that would only have suggested a cause
-        elif name == suspect != failure.finding.kind and self._doubts(suspect, evidence):
+        suspected = name == suspect != failure.finding.kind
+        if (suspected and self._doubts(suspect, evidence)) or (
+            name == "values" and evidence.relation
+        ):
             kind = replace(kind, hint="")
 
         heading = f"{title}: {case.inputs}" if case.inputs else title

@@ -29,6 +29,11 @@ _HINTS = (
         r"lambda \w+:",
         "A grid function's keys are the names of the kernel's parameters, spelt the same.",
     ),
+    (
+        r"builtin_function_or_method",
+        r"\.(stride|size|numel)\b",
+        "That is a method: call it, as in `x.stride(0)`.",
+    ),
     (r"torch\.Size", "", "`x.size()` and `x.shape` are tuples. `x.numel()` is one integer."),
     (
         r"index out of range|Dimension out of range|values to unpack",

@@ -30,7 +30,8 @@ from autograder.judge.feedback.shrink import (
 from autograder.judge.task_runner import TaskRunner
 
 _SECONDS = 60.0
-_MOST_EDITS = 1500
+_MOST_EDITS, _FURTHER_EDITS = 1500, 150
+_OF_FORM = ("shape", "axes")
 _FAULTS = ("out_of_bounds", "race", "collision", "uninitialised", "changed_input")
 
 
@@ -39,13 +40,13 @@ class Evidence:
     resembles: str = ""  # the result, in words that give no input away
     relation: str = ""  # of the result to the right one
     traced: list[Finding] = field(default_factory=list)
-    cause: Finding | None = None  # the line at which one edit mends the case
+    causes: list[Finding] = field(default_factory=list)  # lines at which one edit mends the case
     example: str = ""
     basic: bool = False  # it takes neither a long input nor unusual values to fail
 
     @property
     def names_the_bug(self) -> bool:
-        return bool(self.resembles or self.traced or self.cause)
+        return bool(self.resembles or self.traced or self.causes)
 
 
 def compare(failure: Failure, call: Call, names: list[str], guide: Guide | None) -> Evidence:
@@ -69,7 +70,7 @@ def investigate(
     """`others` has the inputs of the task's other public cases."""
     call, runner = case.calls[-1], case.runner
     evidence = compare(failure, call, list(runner.task.parameters), guide)
-    if isinstance(failure, Mismatch) or failure.finding.kind in _FAULTS:
+    if isinstance(failure, Mismatch) or failure.finding.kind in (*_FAULTS, *_OF_FORM):
         # The verdict is settled. Whatever stops the experiments, what they found by then stands.
         with contextlib.closing(runner.twin(_SECONDS)) as twin, contextlib.suppress(Exception):
             _Investigation(failure, call, twin, guide, case.configuration, evidence).run(others)
@@ -91,7 +92,10 @@ class _Investigation:
         for clue, unread in zip(
             reply.clues, masks if isinstance(masks, tuple) else (), strict=False
         ):
-            if unread is None or self._matters(unread):
+            of_form = self.failure.finding.kind in _OF_FORM and not isinstance(
+                self.failure, Mismatch
+            )
+            if not of_form and (unread is None or self._matters(unread)):
                 self.evidence.traced.append(clue)
         trials: list[tuple[Args, Any]] = [(args, self._expected())]
         if guide and self._fails(args):
@@ -100,7 +104,7 @@ class _Investigation:
             self.evidence.basic = is_basic(guide, small)
             trials[:0] = [(each, guide.reference(*each)) for each in (small, *self._ragged(small))]
         if any(trials[-1][1]) and not self.evidence.resembles:
-            self.evidence.cause = self._find_cause(trials, others if guide else ())
+            self._find_causes(trials, others if guide else ())
 
     def _request(self, do: str, args: Args, **more: Any) -> Any:
         return self.runner.request("cpu", do, args, configuration=self.configuration, **more)
@@ -149,7 +153,7 @@ class _Investigation:
         if not self.guide.allowed(*args):
             return False
         reply, result = self._request("attempt", args, edit=-1)
-        if not isinstance(self.failure, Mismatch):
+        if self.failure.finding.kind in _FAULTS:
             return any(fault.kind == self.failure.finding.kind for fault in reply.faults)
         return not reply.faults and not is_right(result, parts(self.guide.reference(*args)))
 
@@ -165,12 +169,9 @@ class _Investigation:
 
     def _example(self, args: Args) -> str:
         assert self.guide
-        names, (reply, result) = (
-            self.runner.task.parameters,
-            self._request("attempt", args, edit=-1),
-        )
+        names, result = self.runner.task.parameters, self._request("attempt", args, edit=-1)[1]
         heading = f"The smallest input that fails: {describe(names, args)}"
-        if reply.faults:
+        if not isinstance(self.failure, Mismatch):
             return f"{heading}."
         rows = [(name, arg) for name, arg in zip(names, args, strict=True) if torch.is_tensor(arg)]
         for got, right in zip(tensors_in(result), parts(self.guide.reference(*args)), strict=False):
@@ -179,18 +180,24 @@ class _Investigation:
                 break
         return f"{heading}\n{table(rows)}"
 
-    def _find_cause(self, trials: list[tuple[Args, Any]], others: Sequence[Args]) -> Finding | None:
+    def _find_causes(self, trials: list[tuple[Args, Any]], others: Sequence[Args]) -> None:
+        """Two lines that disagree can be mended at either, so a loose edit is not the end."""
+        causes, last = self.evidence.causes, _MOST_EDITS
         for edit in range(_MOST_EDITS):
+            if edit > last or len(causes) > 1:
+                return
             for args, expected in trials:
                 reply, result = self._request("attempt", args, edit=edit)
                 if not reply.clues:
-                    return None
-                if reply.faults or not is_right(result, parts(expected)):
+                    return
+                cause = reply.clues[0]
+                known = any((each.file, each.line) == (cause.file, cause.line) for each in causes)
+                if known or reply.faults or not is_right(result, parts(expected)):
                     break
             else:
                 if all(self._holds(edit, args) for args in others):
-                    return reply.clues[0]
-        return None
+                    causes.append(cause)
+                    last = edit + _FURTHER_EDITS * (cause.kind == "loose")
 
     def _holds(self, edit: int, args: Args) -> bool:
         """On another case. A fault of another kind that was there before is a second bug."""

@@ -10,6 +10,7 @@ from autograder.judge.feedback.investigation import Evidence
 from autograder.judge.feedback.places import quote
 from autograder.text import clip
 
+_IMPLIED = ("address", "unmasked")  # a cause says more
 _PROOF = "One change there makes this case pass."
 
 
@@ -24,10 +25,19 @@ def compose(
     """The kind's hint may be a guess, so it gives way to any evidence."""
     if kind.status == "not_started":
         return f"Not started: fill in {finding.file}." if finding.file in sources else kind.summary
-    seen = evidence.traced[:1]
-    if cause := evidence.cause:
-        seen = [each for each in seen if each.message != cause.message]
-        seen.append(replace(cause, message=f"{cause.message} {_PROOF}"))
+    causes = evidence.causes
+    said = {cause.message for cause in causes}
+    traced = [each for each in evidence.traced if not causes or each.kind not in _IMPLIED]
+    seen = [each for each in traced[:1] if each.message not in said]
+    if len(causes) > 1:
+        seen.append(
+            Finding(
+                "", "One change at either of these two lines makes this case pass, so check both:"
+            )
+        )
+        seen += causes
+    else:
+        seen += [replace(cause, message=f"{cause.message} {_PROOF}") for cause in causes]
     facts = [finding, *seen] if finding.file else [*seen, finding]
     lines, quoted = [] if kind.of_file else [heading], ""
     for fact in facts:

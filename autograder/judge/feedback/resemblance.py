@@ -102,7 +102,7 @@ def _relations(
             values = ", ".join(f"{value:.4g}" for value in factors.flatten()[:4])
             more = ", ..." * (factors.numel() > 4)
             words = f"Each {noun} is the right one times a factor of its own: {values}{more}"
-            if ((wanted != 0).sum(axis) > 2).all() and wanted.shape[axis] > 2:
+            if ((wanted != 0).sum(axis) > 2).all() and (factors - 1).abs().median() > 1e-3:
                 yield factors * wanted, words + "." * (not more)
 
 

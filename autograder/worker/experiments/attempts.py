@@ -91,7 +91,9 @@ class Experiments:
         if number >= len(self._edits):
             return Reply(), None
         function, edit = self._edits[number]
-        clue = Finding("edit", edit.bug, function.file, function.line(edit.node))
+        clue = Finding(
+            "loose" if edit.loose else "exact", edit.bug, function.file, function.line(edit.node)
+        )
         try:
             with self._edited(function, edit):
                 reply, result = self._call(args, edited=True)
@@ -124,8 +126,9 @@ class Experiments:
                 masks = tuple(gap[1].clone() if arg is tensor else None for arg in inputs.values())
                 yield gap[0], masks
         for fault in reply.faults:
-            for site in trace.at(fault.file, fault.line) if fault.kind == "race" else ():
-                if found := reading.overlap(site):
+            explain = {"race": reading.overlap, "out_of_bounds": reading.outside}.get(fault.kind)
+            for site in trace.at(fault.file, fault.line):
+                if explain and (found := explain(site)):
                     yield found, None
         for f in self._functions if trace.has_loops() else ():
             for node, bug in (*loops.overwritten(f), *loops.never_updated(f)):

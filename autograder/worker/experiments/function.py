@@ -28,6 +28,7 @@ class Edit:
     node: Any  # its line is the one to blame
     bug: str  # what was wrong, if this edit mends the function
     splices: tuple[Splice, ...]
+    loose: bool = False  # it could make up for a mistake on another line
 
 
 def type_of(value: Any) -> Type:

@@ -35,6 +35,7 @@ def exchanges(f: Editable) -> Iterator[Edit]:
     for statement in f.each(ast.Assign | ast.AugAssign | ast.Expr):
         used = [name for name in f.parameters("int") if name in loaded(statement)]
         nodes = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        used = [name for name in used if not f.is_block_size(name)]
         for one, other in itertools.combinations(used[:5], 2):
             swap = {one: other, other: one}
             splices = tuple(f.put(node, swap[node.id]) for node in nodes if node.id in swap)
@@ -82,6 +83,11 @@ def names(f: Editable) -> Iterator[Edit]:
         for name in f.defined_before(node):
             theirs = f.types[name]
             fits = len(theirs.shape) == len(mine.shape) or mine.sort == "bool"
+            fits |= (
+                not mine.shape
+                and getattr(f.parents[node], "left", None) is node
+                and isinstance(f.parents[node], ast.Compare)
+            )
             if name != node.id and theirs.sort == mine.sort != "other" and fits:
                 rank = difflib.SequenceMatcher(None, name, node.id).ratio() + (name in unused)
                 rank -= 0.5 * (name.isupper() != node.id.isupper())
@@ -110,7 +116,7 @@ def _role(f: Editable, node: Any, right: str) -> str:
     sort, parent = f.sort(node), f.parents[node]
     if sort != "int":
         return {"pointer": "pointer", "bool": "mask", "tensor": "tensor"}.get(sort, "value")
-    if f.types[node.id].shape:
+    if f.types[right].shape:
         return "index"
     if isinstance(parent, ast.Compare):
         return "bound for the mask"

@@ -67,7 +67,7 @@ def _worthwhile(f: Editable, family: Family, seen: Symptoms) -> Iterator[Edit]:
             continue
         if family in _LOOSE and (extent := _extent(f, statement)):
             edit = replace(edit, bug=extent)
-        yield edit
+        yield replace(edit, loose=family in (*_LOOSE, mixups.exchanges, launches.grids))
 
 
 def _feeding(f: Editable, line: int) -> set[ast.stmt]:

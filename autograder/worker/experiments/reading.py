@@ -119,6 +119,24 @@ def overlap(site: Line) -> Finding | None:
     return None
 
 
+def outside(site: Line) -> Finding | None:
+    """For an access out of bounds: whether the mask or the address is at fault."""
+    access = list(site.programs.values())[-1][-1]
+    count, cells = access.region.size // access.width, access.cells[access.active]
+    inside = (cells >= 0) & (cells < count)
+    if inside.all() or len(access.cells) < 2:
+        return None
+    if not inside.any() and not access.active.all():
+        message = (
+            "Every lane that the mask lets through is outside, so this address starts too far."
+        )
+        return site.finding("address", message)
+    if inside.any() and access.active.all() and (np.diff(cells) == 1).all():
+        message = "The tile hangs over the end, but no lane of it is masked off."
+        return site.finding("unmasked", message)
+    return None
+
+
 def left_out(
     sites: list[Line], tensor: torch.Tensor, name: str, verb: str
 ) -> tuple[Finding, Any] | None:

@@ -25,7 +25,7 @@ _OTHER_COMPARISONS: dict[type, str] = {
     **{ast.Lt: "<= > >=", ast.LtE: "< >= >", ast.Gt: ">= < <=", ast.GtE: "> <= <"},
     **{ast.Eq: "!=", ast.NotEq: "== >"},
 }
-_WIDER = dict.fromkeys(["float16", "bfloat16", "half", "int32"], "float32")
+_WIDER = dict.fromkeys(["float16", "bfloat16", "half"], "float32") | {"int32": "int64 float32"}
 _WIDER |= dict.fromkeys(["int8", "uint8", "int16"], "int32")
 
 
@@ -147,7 +147,8 @@ def functions(f: Editable) -> Iterator[Edit]:
     for node in f.each(ast.Attribute):
         if node.attr in _WIDER and isinstance(node.value, ast.Name):
             bug = f"`{node.attr}` is too narrow a type for the values here."
-            yield f.replace(node, f"{node.value.id}.{_WIDER[node.attr]}", bug)
+            for wider in _WIDER[node.attr].split():
+                yield f.replace(node, f"{node.value.id}.{wider}", bug)
 
 
 def other_functions(f: Editable) -> Iterator[Edit]:
