@@ -43,6 +43,11 @@ def fingerprint(*parts: object) -> str:
     return hashlib.sha256(ascii(parts).encode()).hexdigest()[:24]
 
 
+def short_code(*parts: object) -> str:
+    """A fingerprint for people to type. Having only consonants, it survives a spreadsheet."""
+    return "".join("bcdfghjkmnpqrstvwxz"[n % 19] for n in bytes.fromhex(fingerprint(*parts))[:6])
+
+
 def file_fingerprint(path: Path) -> str:
     digest = hashlib.sha256()
     with path.open("rb") as file:

@@ -27,6 +27,10 @@ class InvalidData(ValueError):
     pass
 
 
+class Damaged(UsageError):
+    """A stored file is not what was written."""
+
+
 def load(kind: type[T], data: object) -> T:
     adapter = _adapter(kind)  # type: ignore[arg-type]
     try:
@@ -49,8 +53,10 @@ def load_stored(kind: type[T], path: Path) -> T:
         data = json.loads(path.read_bytes())
         require_known_version(data, vars(kind)["version"], path)
         return load(kind, data)
-    except (OSError, ValueError) as error:
-        raise UsageError(f"Cannot read {path}: {error}") from error
+    except OSError as error:
+        raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
+    except ValueError as error:
+        raise Damaged(f"{path} is damaged: {str(error).rstrip('.')}.") from error
 
 
 def as_json(stored: Any) -> str:

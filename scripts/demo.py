@@ -54,7 +54,8 @@ def main() -> int:
     if done.returncode:
         return done.returncode
     print("\nWhat student-02 is told:\n")
-    assessment = workflow.look_up(Request(str(ROOT), HW, str(export), str(grades)), "student-02")
+    request = Request(str(ROOT), HW, str(export), str(grades))
+    ((_, assessment),) = workflow.look_up(request, "student-02")
     for task in assessment.grade.tasks:
         if not task.optional and not task.by_hand:
             terminal.show_task(terminal.console(), task)

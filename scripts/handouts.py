@@ -10,7 +10,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from autograder.course.layout import Assignment, Course, load_course
-from autograder.course.settings import Task
+from autograder.course.settings import Task, possible_points
 from autograder.emulator.cards import CARDS, Card
 from autograder.emulator.findings import MOST_CONFIGURATIONS
 from autograder.files import write_atomically
@@ -60,7 +60,7 @@ def _part(name: str, assignment: Assignment, card: Card) -> str:
         return _task_line(assignment.select([name.removeprefix("task ")])[-1])
     if name == "points":
         rows = [(f"`{task.id}`", task.title, f"`{task.file}`", _points(task)) for task in tasks]
-        total = ("", "**Total**", "", f"**{sum(task.points for task in tasks):g}**")
+        total = ("", "**Total**", "", f"**{possible_points(tasks):g}**")
         return _table(("Task", "", "File", "Points"), [*rows, total], numbers=1)
     if name == "rubric":
         rubric = [(row.title, f"{row.points:g}") for task in tasks for row in task.rubric]
@@ -72,6 +72,8 @@ def _part(name: str, assignment: Assignment, card: Card) -> str:
 
 
 def _points(task: Task) -> str:
+    if task.extra_credit:
+        return f"{task.points:g} extra"
     return "optional" if task.optional and not task.points else f"{task.points:g}"
 
 

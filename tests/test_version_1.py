@@ -26,6 +26,11 @@ def test_a_class_folder_keeps_its_keys_totals_and_times(folder, autograder):
     assert done.returncode == 0, done.stderr
     stored = [*V1.glob("class/out/*.csv"), *V1.glob("class/out/store/work/*/r[ue]*.json")]
     assert len(stored) == 9
+    stored.remove(marks := V1 / "class/out/marks.csv")
+    old, new = (
+        path.read_text("utf-8-sig").splitlines() for path in (marks, folder / "out/marks.csv")
+    )
+    assert all(line.startswith(f"{was},") for was, line in zip(old, new, strict=True))
     for path in stored:
         assert (folder / path.relative_to(V1 / "class")).read_bytes() == path.read_bytes(), path
     for path in V1.glob("class/out/students/*/final.json"):

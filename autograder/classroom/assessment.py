@@ -1,22 +1,27 @@
 """One submission's total, from stored results, today's points, hand marks and lateness. Pure."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from autograder import validation
-from autograder.classroom.exports.handin import Handin
+from autograder.classroom.exports.handin import Handin, Person
 from autograder.classroom.people import lateness
-from autograder.classroom.people.marks import TOTAL, Marks
+from autograder.classroom.people.decisions import Doubt, Marks
+from autograder.classroom.people.lateness import Deadline, Extension
+from autograder.classroom.people.marks import DAYS_LATE, EXTRA, TOTAL
+from autograder.classroom.people.sheet import label
 from autograder.classroom.store.fingerprints import Suite
 from autograder.classroom.store.records import Intake, TaskRun
 from autograder.course.layout import Assignment, Course
-from autograder.course.settings import CourseSettings, Task
+from autograder.course.settings import Task, course_zone
+from autograder.files import short_code
 from autograder.grades import score
 from autograder.grades.record import Check, Grade, TaskResult
 from autograder.grades.score import Score
 from autograder.judge.feedback.bugs import bug_kinds
+from autograder.text import counted
 
 State = Literal["final", "pending", "unreadable", "missing", "excused"]
 
@@ -42,6 +47,8 @@ class Assessment:
     days_late: int | None  # None: late, and nobody has said by how much
     state: State
     concerns: tuple[str, ...]
+    at_stake: float | None  # the points that lateness takes a share of; None if it cannot
+    late: dict[str, Any]  # what Gradescope needs to apply a later due date of its own
 
 
 @dataclass(frozen=True)
@@ -51,15 +58,29 @@ class GradingRules:
     suite: Suite
     card: str
 
+    @property
+    def tasks(self) -> list[Task]:
+        """Those that count in the totals."""
+        in_csv = self.course.settings.hand_marking == "csv"
+        return [task for task in self.assignment.tasks if task.entry or in_csv]
 
-def counted_tasks(course: CourseSettings, assignment: Assignment) -> list[Task]:
-    return [task for task in assignment.tasks if task.entry or course.hand_marking == "csv"]
+    @property
+    def deadline(self) -> Deadline:
+        course, assignment = self.course.settings, self.assignment.settings
+        policy = assignment.late.applied_to(course.late)
+        return Deadline(assignment.due, course_zone(course.timezone), policy)
 
 
 def assess(
-    rules: GradingRules, handin: Handin, intake: Intake, runs: Mapping[str, TaskRun], marks: Marks
+    rules: GradingRules,
+    key: str,
+    handin: Handin,
+    person: Person,
+    intake: Intake,
+    runs: Mapping[str, TaskRun],
+    marks: Marks,
 ) -> Assessment:
-    tasks = counted_tasks(rules.course.settings, rules.assignment)
+    tasks = rules.tasks
     held = {
         name: run
         for name, run in runs.items()
@@ -73,8 +94,8 @@ def assess(
         else score.task_score(result)
         for result in grade.tasks
     }
-    total, policy = score.add(scores.values()), rules.course.settings.late
-    days = _days_late(rules, handin, marks)
+    total = score.add(score.in_total(result, scores[result.id]) for result in grade.tasks)
+    policy, days = rules.deadline.policy, _days_late(rules.deadline, handin, person, marks)
     concerns = [*handin.notes, *filter(None, [intake.problem]), *intake.notes, *intake.concerns]
     concerns += [
         f"There is no {task.file}."
@@ -85,32 +106,78 @@ def assess(
     concerns += _concerns(rules, grade, held, awards)
     if intake.resubmitted and awards:
         concerns.append("The hand-in has changed since the first run: check its marks.")
-    adjustments = []
+    adjustments, at_stake, late = [], None, {}
     state: State = "pending" if total.pending else "final"
+    doubts = [*marks.doubts, *(Doubt(text, short_code(key, text)) for text in handin.doubts)]
     if (fixed := marks.numbers.get(TOTAL)) is not None:
         change = Score(round(fixed - total.earned, 2), -total.pending, 0)
-        adjustments.append(Award(f"Total set to {fixed:g} by staff", change, marks.reason))
+        adjustments.append(Award(f"Total set to {fixed:g} by staff", change, marks.reasons[TOTAL]))
         state = "final"
     elif marks.excused:
-        adjustments.append(Award("Excused", Score(0, 0, 0), marks.reason))
-        state = "excused"
+        adjustments.append(Award("Excused", Score(0, 0, 0), marks.reasons[TOTAL]))
+        state, doubts = "excused", list(marks.doubts)
     elif not intake.code and total.pending:
         state = "unreadable" if handin.files or handin.problem else "missing"
-    elif days is None and (policy.percent_per_day or policy.max_days is not None):
-        concerns.append("Canvas calls this late, but gives no time: fill in `days late`.")
-        state = "pending"
-    elif days and (cost := lateness.penalty(total.earned, days, policy)):
-        adjustments.append(
-            Award(f"{days} {'day' if days == 1 else 'days'} late", Score(-cost, 0, 0))
-        )
+        at_stake = total.earned
+    else:
+        at_stake = total.earned
+        doubts += [
+            Doubt(t, short_code(key, t, intake.work)) for t in _unread(intake, grade, awards)
+        ]
+        if days is None and policy.has_penalty:
+            doubts.append(Doubt("Canvas calls this late, but gives no time: fill in `days late`."))
+        elif days and (cost := lateness.penalty(at_stake, days, policy)):
+            adjustments.append(Award(late_title(days), Score(-cost, 0, 0), _slip_days(rules)))
+            if DAYS_LATE not in marks.numbers:
+                late = {"handed_in": handin.time, "at_stake": at_stake, "policy": asdict(policy)}
+                late["timezone"] = rules.course.settings.timezone
+        is_a_rubric_row = any(label(f"{t.id} {r.id}") == EXTRA for t in tasks for r in t.rubric)
+        if (extra := marks.numbers.get(EXTRA)) and not is_a_rubric_row:
+            adjustments.append(Award("Extra credit", Score(extra, 0, 0), marks.reasons[EXTRA]))
+    doubts = [doubt for doubt in doubts if doubt.code not in marks.checked]
     if state == "missing":
-        concerns.append("On the roster, with no submission.")
+        concerns += ["On the roster, with no submission.", *handin.doubts]
+    else:
+        concerns += map(str, doubts)
+        state = "pending" if doubts and state != "unreadable" else state
     total = score.add([total, *(adjustment.score for adjustment in adjustments)])
     if marks.comment:
         grade = replace(grade, notes=(*grade.notes, f"From the marker: {marks.comment}"))
+    concerns += marks.notes
     return Assessment(
-        grade, awards, scores, tuple(adjustments), total, days, state, tuple(concerns)
+        grade,
+        awards,
+        scores,
+        tuple(adjustments),
+        total,
+        days,
+        state,
+        tuple(concerns),
+        at_stake,
+        late,
     )
+
+
+def late_title(days: int) -> str:
+    return f"{counted(days, 'day')} late"
+
+
+def _slip_days(rules: GradingRules) -> str:
+    policy = rules.deadline.policy
+    if policy.slip_days and policy.max_slip_days != 0:
+        return "This is before any slip days, which count in the course's gradebook."
+    return ""
+
+
+def _unread(intake: Intake, grade: Grade, awards: Mapping[str, object]) -> list[str]:
+    """A file that was not read matters only if points were lost."""
+    lost = any(
+        score.task_status(task) in ("failed", "not_started")
+        for task in grade.tasks
+        if task.id not in awards and task.points
+    )
+    text = f"Work may be in {', '.join(intake.unread)}, which cannot be read: use --replace."
+    return [*intake.doubts, *([text] if intake.unread and lost else [])]
 
 
 def _grade(
@@ -135,6 +202,7 @@ def _grade(
                 optional=task.optional,
                 speed=task.speed,
                 family=task.family,
+                extra_credit=task.extra_credit,
             )
         )
     assignment = rules.assignment
@@ -175,8 +243,9 @@ def _reweighed(rules: GradingRules, result: TaskResult, run: TaskRun) -> TaskRes
 
 
 def _awards(task: Task, marks: Marks) -> tuple[Award, ...]:
-    if (points := marks.override(task)) is not None:
-        return (Award("Set by staff", Score(points, 0, task.points), marks.reason),)
+    points, reason = marks.override(task)
+    if points is not None:
+        return (Award("Set by staff", Score(points, 0, task.points), reason),)
     given = marks.rubric(task)
     if all(value is None for value in given):
         return ()
@@ -186,14 +255,15 @@ def _awards(task: Task, marks: Marks) -> tuple[Award, ...]:
     )
 
 
-def _days_late(rules: GradingRules, handin: Handin, marks: Marks) -> int | None:
-    extension, due = marks.numbers.get("extension days", 0.0), rules.assignment.settings.due
-    if (entered := marks.numbers.get("days late")) is not None:
-        return lateness.days_entered(entered, extension)
-    if handin.time and due:
-        return lateness.days_late(
-            datetime.fromisoformat(handin.time), due, extension, rules.course.settings
-        )
+def _days_late(deadline: Deadline, handin: Handin, person: Person, marks: Marks) -> int | None:
+    extensions = [Extension(), *marks.extensions]
+    if own := handin.due_dates.get(person.email.lower()):
+        extensions.append(deadline.until(datetime.fromisoformat(own)))
+    if (entered := marks.numbers.get(DAYS_LATE)) is not None:
+        return min(deadline.days_entered(entered, extension) for extension in extensions)
+    if handin.time and deadline.due:
+        time = datetime.fromisoformat(handin.time)
+        return min(deadline.days_late(time, extension) for extension in extensions)
     return None if handin.late else 0
 
 

@@ -26,11 +26,12 @@ def require_same_course(store: Store, course: Course, assignment: Assignment) ->
 
 
 def require_same_class(store: Store, members: ClassList) -> None:
-    before, now = (
-        {key for key, handin in each.handins.items() if handin.files}
-        for each in (store.load(ClassList), members)
-    )
-    if (gone := len(before - now)) > max(1, len(before) / 2):
+    before = [key for key, handin in store.load(ClassList).handins.items() if handin.files]
+    now = {
+        n for key, handin in members.handins.items() if handin.files for n in members.owners[key]
+    }
+    gone = sum(now.isdisjoint(members.owners[key]) for key in before)
+    if gone > max(1, len(before) / 2):
         raise UsageError(
             f"{gone} of the {len(before)} submissions in {store.out} are not among these. Give the "
             "whole class, or another --out. For one late hand-in, use --student and --replace."

@@ -1,14 +1,16 @@
 """One run of `grade-class`: read the export, grade what is due, and write the reports."""
 
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autograder.classroom import guards
-from autograder.classroom.assessment import Assessment, assess, counted_tasks
-from autograder.classroom.people import marks
+from autograder.classroom.assessment import Assessment, GradingRules
+from autograder.classroom.exports.handin import Person
+from autograder.classroom.people import ledger, marks
 from autograder.classroom.people.enrol import enrol, find_student
+from autograder.classroom.people.marks_update import update_marks
 from autograder.classroom.reports.overview import Overview
 from autograder.classroom.reports.write import write_reports
 from autograder.classroom.scheduling import slurm
@@ -16,8 +18,11 @@ from autograder.classroom.scheduling.class_job import ClassJob, Request
 from autograder.classroom.scheduling.gpus import find_gpus
 from autograder.classroom.scheduling.plan import ANY_CARD
 from autograder.classroom.scheduling.pool import grade_all
-from autograder.classroom.store.intake import admit, record_replacement
-from autograder.classroom.store.records import ClassList, Intake, TaskRuns
+from autograder.classroom.store.folder import Store
+from autograder.classroom.store.intake import admit, inherit, record_replacement, work_version
+from autograder.classroom.store.records import ClassList, Intake, Ledger, Replacements
+from autograder.classroom.store.repair import repair
+from autograder.classroom.totals import Totals, read_rows
 from autograder.errors import UsageError
 from autograder.text import counted
 
@@ -41,6 +46,7 @@ def grade_class(
     job = ClassJob(request)
     store = job.store
     with store.locked():
+        repair(store, slurm.Batch)
         if slurm.is_running(store):
             if not options.slurm or options.retime or options.student:
                 raise UsageError(f"Slurm is still grading into {store.out}. --slurm waits for it.")
@@ -57,15 +63,11 @@ def grade_class(
     return slurm.follow(store, say)
 
 
-def look_up(request: Request, student: str) -> Assessment:
-    """One student's assessment, which has the hidden inputs in its staff messages."""
+def look_up(request: Request, student: str) -> list[tuple[tuple[Person, ...], Assessment]]:
+    """One hand-in's assessments, which have the hidden inputs in their staff messages."""
     job = ClassJob(request)
-    store, members = job.store, job.store.load(ClassList)
-    key, rules = find_student(members, student), job.rules(members)
-    tasks = counted_tasks(rules.course.settings, rules.assignment)
-    entered = marks.read_marks(store.out / marks.FILE, tasks, members).get(key, marks.Marks())
-    runs = store.load(TaskRuns, key).tasks
-    return assess(rules, members.handins[key], store.load(Intake, key), runs, entered)
+    members = job.store.load(ClassList)
+    return Totals(job.store, job.rules(members), members).of(find_student(members, student)).parts
 
 
 def prepare(
@@ -82,12 +84,21 @@ def prepare(
     members = enrol(store, job.course, assignment, Path(request.source), options.roster)
     guards.require_same_class(store, members)
     keys = [find_student(members, options.student)] if options.student else list(members.handins)
-    tasks = counted_tasks(job.course.settings, assignment)
-    marks.read_marks(store.out / marks.FILE, tasks, members)  # fail now, not after the grading
+    earlier, rules = store.load(ClassList), GradingRules(job.course, assignment, job.suite, "")
+    sheet, rows = read_rows(store, rules, members, earlier.handins)  # fail now, not after grading
+    if not earlier.handins:  # the class list may have been lost
+        members = replace(members, round=job.class_card(members)[1])
     if options.retime and options.student:
         request = replace(request, retime_before=time.time())
     elif options.retime:
         members = replace(members, round=members.round + 1)
+    # In this order, a run that is killed at any step has tied no entry to newer work.
+    book = store.load(Ledger)
+    unseen = [key for key in earlier.handins if not book.shown.keys() >= {*earlier.owners[key]}]
+    book = replace(book, shown=_versions(store, members, unseen) | book.shown)
+    store.save(ledger.stamped(book, rows))
+    inherit(store, earlier, members)
+    update_marks(store.out / marks.FILE, sheet, rows, rules.tasks, members, {})
     store.save(members)
     handed_in = sum(bool(handin.files or handin.problem) for handin in members.handins.values())
     say(f"Reading {counted(handed_in, 'submission')}")
@@ -96,9 +107,35 @@ def prepare(
     if options.replacement:
         record_replacement(store, assignment, keys[0], options.replacement, options.reason)
         admit(store, assignment, keys[0], members.handins[keys[0]])
-    marks.extend_marks(store.out / marks.FILE, tasks, members)
+    _record_versions(store, rules, members)
     card, latest = job.class_card(members)
     job.request = replace(
         request, card=card if latest == members.round else "", round=members.round
     )
     return members, keys
+
+
+def _record_versions(store: Store, rules: GradingRules, members: ClassList) -> None:
+    """From here on, staff have today's work before them."""
+    sheet, rows = read_rows(store, rules, members)
+    versions, book = _versions(store, members, members.handins), store.load(Ledger)
+    book = ledger.stamped(replace(book, shown=versions | book.shown), rows)
+    store.save(book)
+    cells = {row.number: {"work": ledger.work_cell(book, row, versions)} for row in rows}
+    keys = {frozenset(members.owners[key]): key for key in members.handins}
+    for row in rows:
+        if row.people in keys and (made := store.load(Replacements, keys[row.people]).made):
+            cells[row.number]["replaced"] = f"on {made[-1].time[:10]}: {made[-1].reason}"
+    update_marks(store.out / marks.FILE, sheet, rows, rules.tasks, members, cells)
+    written = tuple(f"{row.label}: {cells[row.number]['work']}" for row in rows)
+    store.save(replace(book, shown=book.shown | versions, written=written))
+
+
+def _versions(store: Store, members: ClassList, keys: Iterable[str]) -> dict[int, str]:
+    """Of each person's work, as far as it has been read."""
+    return {
+        number: work_version(store, key, store.load(Intake, key))
+        for key in keys
+        if store.path(Intake, key).exists()
+        for number in members.owners[key]
+    }

@@ -9,7 +9,7 @@ import typer
 from autograder.cli import options as opt
 from autograder.course.layout import load_course
 from autograder.errors import GraderError, UsageError
-from autograder.files import PACKAGE, make_folder
+from autograder.files import PACKAGE, make_folder, write_atomically
 from autograder.grades import terminal
 from autograder.judge.grader import DEFAULT_TIMEOUT
 from autograder.text import counted, printable
@@ -137,7 +137,11 @@ def grade_class(
     )
     console = terminal.console()
     if student:
-        class_terminal.show_to_staff(console, workflow.look_up(request, student))
+        for people, assessment in workflow.look_up(request, student):
+            print(printable(", ".join(person.shown for person in people)))
+            class_terminal.show_to_staff(console, assessment)
+            for concern in assessment.concerns:
+                print(printable(f"Needs attention: {concern}"))
         class_terminal.show_changes(console, overview)
     else:
         class_terminal.show_class(console, overview)
@@ -150,4 +154,36 @@ def grade_class(
         )
 
 
-COMMANDS = (init, grade_class)
+def gradebook(
+    folders: Annotated[
+        list[Path], typer.Argument(metavar="DIR...", help="The --out folders of grade-class.")
+    ],
+    out: Annotated[Path, typer.Option(metavar="CSV", help="Gets the import for Canvas.")],
+    course: opt.CourseDir = None,
+) -> None:
+    """Join a term's assignments in one sheet, and spend each student's slip days.
+
+    Example: autograder gradebook out/hw1 out/hw2 --out out/term.csv
+    """
+    from autograder.classroom.term import read_term
+
+    if out.is_dir() or out.suffix.lower() != ".csv":
+        raise UsageError(f"--out takes the name of a CSV file, not {out}.")
+    if (out.parent / "store").is_dir():
+        raise UsageError(f"{out.parent} is a class's own folder. Name an --out outside it.")
+    term = read_term(load_course(course), folders)
+    details = out.with_name(f"{out.stem}-details.csv")
+    make_folder(out.parent)
+    write_atomically(out, term.canvas_import())
+    write_atomically(details, term.details())
+    if troubled := [student for student in term.students if student.attention]:
+        print("Needs attention:")
+        for student in troubled:
+            print(printable(f"  {student.person.shown}: {' '.join(student.attention)}"))
+        print("A total that is not final is an empty cell, which clears that score in Canvas.")
+    print(
+        f"Wrote {out} for {counted(len(term.students), 'student')}, and {details.name} beside it."
+    )
+
+
+COMMANDS = (init, grade_class, gradebook)

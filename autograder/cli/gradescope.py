@@ -7,6 +7,7 @@ import typer
 
 from autograder.cli import options as opt
 from autograder.course.layout import load_course
+from autograder.course.settings import possible_points
 from autograder.errors import UsageError
 from autograder.files import make_folder, write_atomically
 from autograder.gradescope.bundle import bundle, is_bundle
@@ -30,7 +31,11 @@ def gradescope(
 
     Example: autograder gradescope hw1 --out out/hw1.zip
     """
-    from autograder.gradescope.matching import finals_to_carry, graded_without_hidden_tests
+    from autograder.gradescope.matching import (
+        finals_to_carry,
+        graded_without_hidden_tests,
+        split_groups,
+    )
 
     found = load_course(course)
     assignment = found.assignment(hw)
@@ -52,7 +57,7 @@ def gradescope(
     write_atomically(out, content)
 
     has_reports = found.settings.hand_marking == "csv"  # or else Gradescope's own rubric does
-    points = sum(task.points for task in assignment.tasks if has_reports or not task.rubric)
+    points = possible_points(task for task in assignment.tasks if has_reports or not task.rubric)
     print(f"Wrote {out}. Keep it from students. On Gradescope, upload it and set:")
     print("  Base image          Ubuntu 22.04")
     print("  Container           1.0 CPU, 1.5 GB, or larger")
@@ -68,6 +73,8 @@ def gradescope(
         if final.pending:
             people = ", ".join(one.email or one.name or one.id for one in final.submitters)
             print(f"Left out, as points are pending: {clip(people, 200)}")
+    for group in split_groups(grades) if grades else ():
+        print(f"Set {group}'s scores by hand: its members' totals differ.")
 
 
 COMMANDS = (gradescope,)

@@ -2,7 +2,8 @@
 
 import re
 import zoneinfo
-from dataclasses import dataclass, field
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone, tzinfo
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
@@ -22,6 +23,8 @@ VERSION = 1
 Number = Annotated[float, Strict()]
 # With a standard offset, which prints as UTC-04:00, in place of tomlkit's own.
 Moment = Annotated[datetime, Strict(), AfterValidator(lambda t: t.fromisoformat(t.isoformat()))]
+Percent = Annotated[Number, Field(ge=0, le=100)]
+Count = Annotated[StrictInt, Field(ge=0, le=10**6)]
 Size = StrictInt | tuple[StrictInt, ...]
 
 
@@ -64,6 +67,7 @@ class Task:
     # Not in the repr, which stored fingerprints hash.
     sizes: tuple[Size, ...] = field(default=(), repr=False)
     requires_hidden: StrictBool = field(default=True, repr=False)
+    extra_credit: StrictBool = field(default=False, repr=False)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w+", self.id):
@@ -72,6 +76,8 @@ class Task:
             raise ValueError(f"file must be a plain file name, not {self.file!r}.")
         if self.points < 0:
             raise ValueError("points cannot be negative.")
+        if self.extra_credit and not self.optional:
+            raise ValueError(f"{self.id} is extra credit, so it needs `optional = true`.")
         if self.sizes and not self.speed:
             raise ValueError(f"{self.id} has sizes to time, but no speed.")
         if bool(self.entry) == bool(self.rubric):
@@ -100,6 +106,32 @@ class Bug:
 
 
 @dataclass(frozen=True)
+class Late:
+    percent_per_day: Percent = 0.0  # of the points earned
+    grace_minutes: Count = 0
+    max_days: Count | None = None  # later work earns nothing
+    slip_days: Count = 0  # that each student has for the term
+    max_slip_days: Count | None = None  # on one assignment
+
+    @property
+    def has_penalty(self) -> bool:
+        return bool(self.percent_per_day) or self.max_days is not None
+
+
+@dataclass(frozen=True)
+class LateChanges:
+    """Where an assignment's policy differs from the course's."""
+
+    percent_per_day: Percent | None = None
+    grace_minutes: Count | None = None
+    max_days: Count | None = None
+    max_slip_days: Count | None = None
+
+    def applied_to(self, policy: Late) -> Late:
+        return replace(policy, **{k: value for k, value in vars(self).items() if value is not None})
+
+
+@dataclass(frozen=True)
 class AssignmentSettings:
     version: StrictInt
     title: str
@@ -107,6 +139,7 @@ class AssignmentSettings:
     given: tuple[str, ...] = ()
     due: Moment | None = None
     bug: tuple[Bug, ...] = ()
+    late: LateChanges = LateChanges()
 
     def __post_init__(self) -> None:
         if self.due and self.due.tzinfo is None:
@@ -133,13 +166,6 @@ class Slurm:
 
 
 @dataclass(frozen=True)
-class Late:
-    percent_per_day: Annotated[Number, Field(ge=0, le=100)] = 0.0  # of the points earned
-    grace_minutes: Annotated[StrictInt, Field(ge=0, le=10**6)] = 0
-    max_days: Annotated[StrictInt, Field(ge=0)] | None = None  # later work earns nothing
-
-
-@dataclass(frozen=True)
 class CourseSettings:
     version: StrictInt
     title: str
@@ -161,6 +187,10 @@ class CourseSettings:
         except (KeyError, ValueError, OSError):
             message = f"{self.timezone!r} is no time zone. One is America/New_York."
             raise ValueError(message) from None
+
+
+def possible_points(tasks: Iterable[Task]) -> float:
+    return round(sum(task.points for task in tasks if not task.extra_credit), 2)
 
 
 def course_zone(name: str) -> tzinfo:

@@ -61,6 +61,7 @@ class TaskResult:
     notes: tuple[str, ...] = ()
     advice: tuple[str, ...] = ()
     emulated: bool = True  # false if a GPU decided a case that the emulator could not run
+    extra_credit: bool = False
 
 
 @dataclass(frozen=True)

@@ -62,7 +62,9 @@ def _test(
         output.insert(0, f"Pending: {points.possible:g} points.")
     else:
         status = "passed" if check.status == "passed" else "failed"
-        test.update(score=points.earned, max_score=points.possible, status=status)
+        test.update(
+            score=points.earned, max_score=score.in_total(task, points).possible, status=status
+        )
     if check.flagged:
         test["tags"].append("flagged")
     return {**test, "output": "\n\n".join(filter(None, output))}

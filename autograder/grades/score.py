@@ -41,7 +41,12 @@ def task_score(task: TaskResult) -> Score:
 
 
 def total(grade: Grade) -> Score:
-    return add(task_score(task) for task in grade.tasks)
+    return add(in_total(task, task_score(task)) for task in grade.tasks)
+
+
+def in_total(task: TaskResult, points: Score) -> Score:
+    """Extra credit adds to what is earned, and not to what is possible."""
+    return Score(points.earned, points.pending, 0) if task.extra_credit else points
 
 
 def add(scores: Iterable[Score]) -> Score:

@@ -10,7 +10,7 @@ TIMING_COLUMNS = ("Shape", "Yours, µs", "torch, µs", "Speed-up", "Copy bandwid
 
 
 def points(score: Score) -> str:
-    if score.pending and score.pending == score.possible:
+    if score.pending and score.pending == score.possible and not score.earned:
         return f"pending / {score.possible:g}"
     waiting = f" ({score.pending:g} pending)" if score.pending else ""
     return f"{score.earned:g} / {score.possible:g}{waiting}"

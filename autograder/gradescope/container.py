@@ -11,13 +11,16 @@ import traceback
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
+from autograder.classroom.exports.gradescope import DUE_DATES
 from autograder.classroom.store.final import Final, load_finals
 from autograder.course.layout import Course, load_course
 from autograder.errors import UsageError
 from autograder.files import write_json
 from autograder.grades.record import Grade
 from autograder.gradescope import provisional
+from autograder.gradescope.due_dates import read_due_dates, with_own_due_dates
 from autograder.gradescope.matching import find_final, read_submitters, whole_digest
 from autograder.gradescope.provisional import GRADER_FAILED, NOT_REACHED
 from autograder.judge.grader import Grader, Options
@@ -36,7 +39,11 @@ def main(root: Path) -> None:
             whole, earlier = whole_digest(course.assignment(), submission), submission.digest
             final = _final(root, whole.replace(earlier, submission.digest_without_notebooks))
         if isinstance(final, Final):
-            return write_json(root / "results" / "results.json", final.results)
+            metadata = root / "submission_metadata.json"
+            due_dates = read_due_dates(metadata)
+            return _write(
+                with_own_due_dates(final.results, read_submitters(metadata), due_dates), root
+            )
         notes = [f"{final} Tell the course staff."] if final else []
         if submission:
             return _grade(course, submission, root, notes)
@@ -76,7 +83,14 @@ def _grade(course: Course, submission: Submission, root: Path, notes: Sequence[s
 
 
 def _publish(grade: Grade, root: Path) -> None:
-    write_json(root / "results" / "results.json", provisional.provisional_results(grade))
+    _write(provisional.provisional_results(grade), root)
+
+
+def _write(results: dict[str, Any], root: Path) -> None:
+    """Gradescope's export has these results, so that is how due dates reach grade-class."""
+    if due_dates := read_due_dates(root / "submission_metadata.json"):
+        results = {**results, "extra_data": {**results.get("extra_data", {}), DUE_DATES: due_dates}}
+    write_json(root / "results" / "results.json", results)
 
 
 if __name__ == "__main__":

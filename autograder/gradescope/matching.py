@@ -2,6 +2,7 @@
 
 import json
 import unicodedata
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -18,13 +19,25 @@ from autograder.submission.sources import Submission
 
 def finals_to_carry(folder: Path) -> list[Final]:
     """The grades in grade-class's folder, with digests that cover the reports as well."""
-    keys = [path.parent.name for path in sorted((folder / STUDENTS).glob(f"*/{FILE}"))]
-    finals = load_finals(folder)
+    finals = _by_key(folder)
     require_marks_applied(Store(folder))
+    waiting = {key for key, final in finals if final.pending}  # a member's doubt holds the group
     return [
-        replace(final, digest=_joined(final.digest, Store(folder).load(Intake, key).documents))
-        for key, final in zip(keys, finals, strict=True)
+        replace(
+            final,
+            digest=_joined(final.digest, Store(folder).load(Intake, key).documents),
+            pending=key in waiting,
+        )
+        for key, final in finals
     ]
+
+
+def split_groups(folder: Path) -> list[str]:
+    """The keys of those whose members have different totals, which Gradescope cannot show."""
+    scores = defaultdict(set)
+    for key, final in _by_key(folder):
+        scores[key].add(final.results["score"])
+    return [key for key, theirs in scores.items() if len(theirs) > 1]
 
 
 def graded_without_hidden_tests(folder: Path) -> bool:
@@ -70,14 +83,24 @@ def find_final(finals: Sequence[Final], people: Sequence[Submitter], digest: str
     return matches[0]
 
 
+def _by_key(folder: Path) -> list[tuple[str, Final]]:
+    paths = sorted((folder / STUDENTS).glob(f"*/{FILE}"))
+    keys = [path.parent.name.partition(".")[0] for path in paths]
+    return list(zip(keys, load_finals(folder), strict=True))
+
+
 def _joined(digest: str, documents: Mapping[str, str]) -> str:
     return " ".join([digest, *sorted(documents.values())])
 
 
 def _same(one: Submitter, other: Submitter) -> bool:
-    """A name decides only where nothing better can be compared."""
-    pairs = [(a, b) for a, b in ((one.email, other.email), (one.id, other.id)) if a and b]
-    return any(_plain(a) == _plain(b) != "" for a, b in pairs or [(one.name, other.name)])
+    """The email decides if both have one, since students type their own ids. A name comes last."""
+    pairs = (one.email, other.email), (one.id, other.id), (one.name, other.name)
+    first, second = next(((a, b) for a, b in pairs if a and b), ("", ""))
+    if _plain(first) == _plain(second) != "":
+        return True
+    same_id = _plain(one.id) == _plain(other.id) != ""
+    return same_id and not (one.name and other.name and _plain(one.name) != _plain(other.name))
 
 
 def _plain(text: str) -> str:

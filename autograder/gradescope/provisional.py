@@ -21,7 +21,8 @@ GRADER_FAILED = "The autograder failed here, through no fault of yours. Tell the
 def unjudged(task: Task, message: str) -> TaskResult:
     check = Check("unjudged", "Not judged", "pending", message=message)
     by_hand = bool(task.rubric)
-    return TaskResult(task.id, task.title, task.points, (check,), task.optional, by_hand)
+    result = TaskResult(task.id, task.title, task.points, (check,), task.optional, by_hand)
+    return replace(result, extra_credit=task.extra_credit)
 
 
 def nothing_judged(assignment: Assignment, message: str, notes: Sequence[str] = ()) -> Grade:

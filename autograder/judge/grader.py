@@ -154,6 +154,7 @@ class Grader:
             bool(task.rubric),
             task.speed,
             task.family,
+            extra_credit=task.extra_credit,
         )
         if task.rubric:
             return replace(result, checks=(_by_hand(task, submission),))

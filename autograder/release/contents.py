@@ -59,7 +59,7 @@ def student_repository(course: Course, assignments: Sequence[Assignment], curren
         current=current,
         primer=notebooks.PRIMER if notebooks.PRIMER in files else "",
         assignments="\n".join(_table_row(assignment, files) for assignment in assignments),
-        late=_late_policy(course.settings.late),
+        late=_late_policies(course.settings.late, assignments),
     )
     return files
 
@@ -145,7 +145,19 @@ def _table_row(assignment: Assignment, files: Files) -> str:
     return f"| `{assignment.name}` | {title} | {work} | {due} |"
 
 
-def _late_policy(late: Late) -> str:
+def _late_policies(late: Late, assignments: Sequence[Assignment]) -> str:
+    lines = _late_policy(late)
+    if late.slip_days:
+        days = counted(late.slip_days, "slip day")
+        lines.append(f"You have {days} for the term. Each forgives one late day, earliest first.")
+    for assignment in assignments:
+        if (own := assignment.settings.late.applied_to(late)) != late:
+            rules = " ".join(_late_policy(own)) or "Late work loses nothing."
+            lines.append(f"For `{assignment.name}` instead: {rules}")
+    return "".join(f"\n{line}" for line in lines)
+
+
+def _late_policy(late: Late) -> list[str]:
     rules = []
     if late.percent_per_day:
         rules.append(f"Late work loses {late.percent_per_day:g}% of its points for each day begun.")
@@ -153,7 +165,9 @@ def _late_policy(late: Late) -> str:
         rules.append(f"Work that is more than {counted(late.max_days, 'day')} late earns nothing.")
     if rules and late.grace_minutes:
         rules.append(f"The first {counted(late.grace_minutes, 'minute')} are free.")
-    return "".join(f"\n{rule}" for rule in rules)
+    if rules and late.slip_days and late.max_slip_days is not None:
+        rules.append(f"An assignment takes at most {counted(late.max_slip_days, 'slip day')}.")
+    return rules
 
 
 def _slurm_scripts(course: Course) -> Files:

@@ -30,6 +30,7 @@ class Submission:
     sources: Mapping[str, str]  # by path relative to `folder`
     notes: tuple[str, ...]
     damaged: bool = False  # an archive inside it could not be unpacked
+    unread: tuple[str, ...] = ()
 
     @property
     def digest(self) -> str:

@@ -96,7 +96,9 @@ def test_a_gradescope_export(room, packing):
         "submission-3",
     ]
     one, group = found["student-one-0042"], found["student-two-7-group"]
-    assert one[0].people == (Person("Stüdent One", "0042", "one@example.edu"),)
+    assert one[0].people == (
+        Person("Stüdent One", "0042", "one@example.edu", upload="submission_1"),
+    )
     assert one[0].time == "2026-04-26T17:34:00-08:00"
     assert [person.id for person in group[0].people] == ["7", ""]
     assert one[1].digest == group[1].digest != ""

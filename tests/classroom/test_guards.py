@@ -8,7 +8,7 @@ import pytest
 from class_course import RIGHT, Classroom, edit
 
 from autograder.classroom.store.folder import Store
-from autograder.classroom.store.records import Intake, Replacements
+from autograder.classroom.store.records import Replacements
 from autograder.errors import GraderError, UsageError
 from autograder.gradescope.matching import finals_to_carry
 from scripts.sample_class import tarball, write_files
@@ -75,7 +75,7 @@ def test_an_absence_is_no_resubmission(room, tmp_path):
     away.rename(handin)
     room.grade()
     assert room.table()["student-01"]["total"] == "100"
-    assert not Store(room.out).load(Intake, "student-01").resubmitted
+    assert room.table()["student-01"]["attention"] == ""
 
 
 def test_a_late_report_needs_only_its_marks(room, tmp_path):

@@ -2,13 +2,15 @@
 
 import random
 from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 import pytest
 from class_course import RIGHT, Classroom, edit
 
 from autograder.classroom.people import lateness
+from autograder.classroom.people.lateness import Deadline, Extension
 from autograder.classroom.store.final import load_finals
-from autograder.course.settings import CourseSettings, Late
+from autograder.course.settings import Late
 from autograder.errors import UsageError
 from scripts.sample_class import tarball, write_export, write_files
 
@@ -68,7 +70,7 @@ def test_marks_are_read_however_saved_and_survive_new_rows(room, content):
     (room.out / "marks.csv").write_bytes(content)
     assert totals(room) == totals(room) == ["99.5", "", "", ""]
     text = (room.out / "marks.csv").read_text()
-    assert text.count("student-04") == 2
+    assert sum("student-04" in line for line in text.splitlines()) == 1
     assert ("très bien" in text) == (b"bien" in content)
 
 
@@ -145,19 +147,19 @@ def test_a_name_is_never_a_formula(room):
     ],
 )
 def test_days_late(handed_in, extension, days):
-    course = CourseSettings(1, "", "", timezone="America/New_York", late=Late(grace_minutes=5))
     due = datetime.fromisoformat("2026-10-31T23:59:00-04:00")
-    assert lateness.days_late(datetime.fromisoformat(handed_in), due, extension, course) == days
+    deadline = Deadline(due, ZoneInfo("America/New_York"), Late(grace_minutes=5))
+    assert deadline.days_late(datetime.fromisoformat(handed_in), Extension(extension)) == days
 
 
 def test_later_never_earns_more():
     chance, due = random.Random(0), datetime.fromisoformat("2026-03-01T12:00:00+01:00")
     for _ in range(200):
         policy = Late(chance.uniform(0, 100), chance.randrange(90), chance.choice([None, 0, 3]))
-        course = CourseSettings(1, "", "", timezone="Europe/Paris", late=policy)
+        deadline = Deadline(due, ZoneInfo("Europe/Paris"), policy)
         earned = chance.randrange(10001) / 100
         times = sorted(due + timedelta(hours=chance.uniform(-50, 999)) for _ in range(2))
         first, second = (
-            lateness.penalty(earned, lateness.days_late(t, due, 0, course), policy) for t in times
+            lateness.penalty(earned, deadline.days_late(t, Extension()), policy) for t in times
         )
         assert 0 <= first <= second <= earned

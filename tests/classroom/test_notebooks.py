@@ -60,11 +60,11 @@ def test_a_folder_from_before_notebooks_keeps_its_work(room, tmp_path, monkeypat
         store, key, _ = read(
             room, student="student-01", replacement=tmp_path / "add.py", reason="Typo"
         )
-    before = replace(store.load(Intake, key), reads_notebooks=False)
-    store.save(before, key)
+    before = store.load(Intake, key)
+    store.save(replace(before, content="", work="", version=1), key)
     read(room)
     after = store.load(Intake, key)
     assert "add.ipynb" in store.load(Sources, key).files
-    assert replace(after, digest=before.digest, reads_notebooks=False) == before
+    assert replace(after, digest=before.digest, content=before.content) == before
     write_files(room.export, {"student-01/add.ipynb": notebook("print(2)")})
-    assert read(room)[0].load(Intake, key).resubmitted
+    assert read(room)[0].load(Intake, key).work != before.work

@@ -1,11 +1,13 @@
 """Tell which kind of export a folder is, and find the hand-ins in it."""
 
 import os
+from collections.abc import Collection
+from dataclasses import replace
 from pathlib import Path
 
 from autograder.classroom.exports.canvas import CANVAS_NAME, read_canvas
 from autograder.classroom.exports.gradescope import METADATA, read_gradescope
-from autograder.classroom.exports.handin import Handin, may_be_work
+from autograder.classroom.exports.handin import Handin, may_be_work, upload_of
 from autograder.classroom.exports.plain import read_plain
 from autograder.course.layout import Assignment
 from autograder.errors import UsageError
@@ -14,7 +16,12 @@ from autograder.text import clip
 
 
 def find_handins(
-    root: Path, assignment: Assignment, pattern: str, out: Path, source: Path
+    root: Path,
+    assignment: Assignment,
+    pattern: str,
+    out: Path,
+    source: Path,
+    canvas_ids: Collection[str],
 ) -> tuple[list[Handin], list[str]]:
     """The hand-ins, and notes on what else is there. `pattern` is the course's hand-in name.
 
@@ -30,7 +37,7 @@ def find_handins(
     else:
         if any(path.name in assignment.kernel_files for path in entries):
             raise UsageError(f"{source} is one submission, not a class. Use `autograder grade`.")
-        handins = read_canvas(entries)
+        handins = read_canvas(entries, canvas_ids)
         taken = {path for handin in handins for path in handin.files.values()}
         rest = [
             p
@@ -43,6 +50,9 @@ def find_handins(
         ]
     if not handins:
         raise UsageError(f"{source} holds no submissions.")
+    for i, handin in enumerate(handins):
+        people = (replace(person, upload=upload_of(handin.files)) for person in handin.people)
+        handins[i] = replace(handin, people=tuple(people))
     return handins, [clip(note, 200) for note in notes]
 
 

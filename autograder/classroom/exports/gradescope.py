@@ -2,7 +2,6 @@
 
 import contextlib
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
@@ -14,13 +13,14 @@ from autograder.classroom.exports.handin import (
     Handin,
     Person,
     clean_name,
-    latest,
     may_be_work,
 )
 from autograder.text import clip, decode
 
 METADATA = "submission_metadata.yml"
+DUE_DATES = "due_dates"  # in results.json's extra_data: each submitter's own, by email
 
+_MALFORMED = (yaml.YAMLError, LookupError, TypeError, AttributeError, ValueError, RecursionError)
 _TIME = re.compile(r"(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d:\d\d)(?:\.\d+)? ?(?:Z|UTC|([-+]\d\d):?(\d\d))")
 _ENTRY_START = re.compile(r"""(?m)^(?=['"]?\w[^:'"\n]*['"]?:[ \t]*$)""")
 # Every earlier autograder output, which is nearly all of the file and would take minutes to parse.
@@ -38,30 +38,32 @@ def read_gradescope(metadata: Path, entries: Sequence[Path]) -> list[Handin]:
     for name, path in paths.items():
         note = f"{METADATA} does not say whose {clip(name, 80)} is."
         found.append(Handin((Person(clean_name(name)),), {name: str(path)}, notes=(note,)))
-    # Two students may share a name, or a mistyped id. Only the same people can resubmit.
-    same: dict[frozenset[Person], list[Handin]] = defaultdict(list)
-    handins = []
-    for handin in found:
-        if all(person.id or person.email for person in handin.people):
-            same[frozenset(handin.people)].append(handin)
-        else:
-            handins.append(handin)
-    for versions in same.values():
-        versions.sort(key=lambda h: datetime.fromisoformat(h.time).timestamp() if h.time else 0)
-        handins.append(latest(versions))
-    return handins
+    return found
 
 
 def _read_metadata(path: Path) -> Iterator[tuple[str, Handin]]:
     """Each entry is parsed alone: real exports have stray `...` lines between entries."""
-    for text in _ENTRY_START.split(_PAST_RESULTS.sub("", decode(path.read_bytes()) + "\n")):
+    for text in _ENTRY_START.split(decode(path.read_bytes()) + "\n"):
         # The folder of an entry that cannot be read is graded under its own name.
-        with contextlib.suppress(
-            yaml.YAMLError, LookupError, TypeError, AttributeError, RecursionError
-        ):
+        with contextlib.suppress(*_MALFORMED):
             # BaseLoader keeps every value as text, even the id 0042.
-            for name, entry in next(yaml.load_all(text, yaml.BaseLoader), {}).items():
-                yield name, _described(entry)
+            entries = yaml.load_all(_PAST_RESULTS.sub("", text), yaml.BaseLoader)
+            for name, entry in next(entries, {}).items():
+                yield name, replace(_described(entry), due_dates=_due_dates(text))
+
+
+def _due_dates(entry: str) -> dict[str, str]:
+    """What stage 1 left in the results' `extra_data`. Text from students is indented further."""
+    for block in _PAST_RESULTS.finditer(entry):
+        heading, _, body = block[0].partition("\n")
+        indent = " " * (len(body) - len(body.lstrip(" ")))
+        extra = re.search(rf"(?m)^{indent}:?extra_data:\n(?:{indent} .*\n)+", body)
+        if "results" in heading and extra:
+            with contextlib.suppress(*_MALFORMED):
+                (data,) = yaml.load(extra[0], yaml.BaseLoader).values()
+                dates = {email: datetime.fromisoformat(d) for email, d in data[DUE_DATES].items()}
+                return {email: date.isoformat() for email, date in dates.items() if date.tzinfo}
+    return {}
 
 
 def _described(entry: dict) -> Handin:
@@ -72,7 +74,7 @@ def _described(entry: dict) -> Handin:
         people.append(
             Person(*(clean_name(values.get(key, "")) for key in ("name", "sid", "email")))
         )
-    if not people or not all(person.identity for person in people):
+    if not people or not all(person.shown for person in people):
         raise LookupError
     if stamp := _TIME.fullmatch(str(entry.get("created_at", ""))):
         time = f"{stamp[1]}T{stamp[2]}{stamp[3] or '+00'}:{stamp[4] or '00'}"

@@ -3,7 +3,7 @@
 import os
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -22,14 +22,25 @@ class Person:
     canvas_id: str = ""
     login: str = ""
     section: str = ""
+    anonymous_id: str = ""  # Canvas's, while it hides names
+    upload: str = ""  # the export's name for what they handed in, which tells namesakes apart
+    group: str = ""  # as the roster has it
 
     @property
-    def identity(self) -> str:
-        return plain_id(self.id or self.canvas_id) or self.email.lower() or self.name.casefold()
+    def ids(self) -> set[str]:
+        """What a row of marks.csv may call them by."""
+        return {plain_id(text) for text in (self.id, self.email, self.canvas_id) if text}
 
     @property
     def shown(self) -> str:
         return self.name or self.email or self.id or self.canvas_id or self.login
+
+    @property
+    def is_anonymous(self) -> bool:
+        return bool(self.anonymous_id) and not self.ids
+
+    def answers_to(self, text: str) -> bool:
+        return plain_id(text) in {*self.ids, plain_id(self.login), plain_id(self.name)} - {""}
 
 
 def plain_id(text: str) -> str:
@@ -51,10 +62,23 @@ class Handin:
     late: bool = False  # Canvas says that much, and not by how long
     notes: tuple[str, ...] = ()  # for staff
     problem: str = ""  # why it cannot be graded
+    doubts: tuple[str, ...] = ()  # about whose it is; they keep its total from being final
+    unread: tuple[str, ...] = ()  # uploads that a later one of a like name has replaced
+    due_dates: dict[str, str] = field(default_factory=dict)  # Gradescope's, by lower-case email
 
-    @property
-    def identity(self) -> str:
-        return " + ".join(sorted(person.identity for person in self.people))
+
+def upload_of(files: Mapping[str, str]) -> str:
+    """Canvas's number for the last of these files, or else that file's name."""
+    name = Path([*files.values()][-1]).name if files else ""
+    own = [*files][-1] if files else ""
+    numbers = re.findall(r"(?=_(\d+)_)", name) if name != own else []
+    # The student's own name for the file may have numbers too.
+    numbers = numbers[: len(numbers) - len(re.findall(r"(?=_\d+_)", f"_{own}"))]
+    return f"attachment {numbers[-1]}" if numbers else without_separators(clean_name(name))
+
+
+def without_separators(text: str) -> str:
+    return " ".join(re.sub("[,;]", " ", text).split())
 
 
 def may_be_work(path: Path) -> bool:

@@ -39,6 +39,6 @@ def read_plain(entries: Sequence[Path], assignment: Assignment, pattern: str) ->
         if len(dict(found)) == len(found):
             handins.append(latest([handin for _, handin in sorted(found, key=lambda v: v[0])]))
         else:
-            note = "Several hand-ins have nearly this name. Remove any that should not count."
-            handins += [replace(handin, notes=(note,)) for _, handin in found]
+            doubt = "Several hand-ins have nearly this name. Remove any that should not count."
+            handins += [replace(handin, doubts=(doubt,)) for _, handin in found]
     return handins

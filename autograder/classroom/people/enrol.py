@@ -1,20 +1,22 @@
-"""Build the class list: give each hand-in a lasting key, and match it to the roster."""
+"""Build the class list: find the hand-ins, match them to the roster, and give each its key."""
 
-import shutil
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 
 from autograder.classroom.exports.discover import find_handins
-from autograder.classroom.exports.handin import Handin, Person, name_words, plain_id
-from autograder.classroom.people.roster import Roster, read_roster
+from autograder.classroom.exports.handin import Handin, Person, latest, plain_id
+from autograder.classroom.people import identity, marks
+from autograder.classroom.people.registry import Registry
+from autograder.classroom.people.roster import join_roster, read_roster
+from autograder.classroom.store.export import open_export, with_skipped
 from autograder.classroom.store.folder import Store
-from autograder.classroom.store.records import ClassList, Export
+from autograder.classroom.store.records import ClassList
 from autograder.course.layout import Assignment, Course
 from autograder.errors import UsageError
-from autograder.files import fingerprint
-from autograder.submission.unpack import is_archive, is_clutter, unpack_export
+from autograder.text import counted
 
 
 def enrol(
@@ -22,30 +24,38 @@ def enrol(
 ) -> ClassList:
     """With no `roster`, the last run's is used."""
     earlier = store.load(ClassList)
-    people = tuple(read_roster(roster)) if roster else earlier.roster
-    root, export = _opened(store, source)
-    found, notes = find_handins(root, assignment, course.settings.handin, store.out, source)
-    found, strays = _with_skipped(found, root, export)
-    keys, handins = dict(earlier.keys), {}
-    taken = {plain_id(key) for key in keys.values()}
-    for handin, identity in _distinct([*found, *_absent(found, people)]):
-        if identity not in keys:
-            keys[identity] = _new_key(handin, taken)
-            taken.add(plain_id(keys[identity]))
-        handins[keys[identity]] = handin
-    handins = dict(sorted(handins.items()))
-    if people:
-        index = Roster(people)
-        handins = {key: _joined(handin, index) for key, handin in handins.items()}
-    return ClassList(
-        assignment.name,
-        handins,
-        keys,
-        people,
-        (*notes, *strays),
-        earlier.round,
-        course.settings.term,
-        assignment.hidden_tests.is_dir(),
+    listed = tuple(read_roster(roster)) if roster else earlier.roster
+    registry = Registry(earlier)
+    registry.restore(marks.people_in(store.out / marks.FILE))
+    root, export = open_export(store, source)
+    canvas_ids = {plain_id(person.canvas_id) for person in (*listed, *registry.latest)}
+    found, notes = find_handins(
+        root, assignment, course.settings.handin, store.out, source, canvas_ids
+    )
+    found, strays = with_skipped(found, root, export)
+    found = _with_known_names(_one_description_each(found), registry.latest)
+    if anonymous := sum(bool(h.people[0].anonymous_id) for h in found):
+        notes.append(
+            f"canvas.csv leaves out {counted(anonymous, 'anonymous hand-in')}. Once Canvas shows "
+            "names, download again and grade into this folder: the marks will follow."
+        )
+    exported = {tuple(handin.files.values()): handin.people[0] for handin in found if handin.files}
+    found = _one_handin_each(join_roster(found, listed) if listed else found)
+    people = list(dict.fromkeys(person for handin in found for person in handin.people))
+    numbers = dict(zip(people, registry.recognise(people), strict=True))
+    firsts = [exported.get(tuple(handin.files.values()), handin.people[0]) for handin in found]
+    groups = [tuple(numbers[person] for person in handin.people) for handin in found]
+    keys = registry.keys_for(dict(zip(groups, firsts, strict=True)))
+    return replace(
+        earlier,
+        assignment=assignment.name,
+        handins=dict(sorted(zip(keys, _with_clashes(found, listed), strict=True))),
+        people=registry.people,
+        owners=registry.owners,
+        roster=listed,
+        notes=(*notes, *strays),
+        term=course.settings.term,
+        hidden_tests=assignment.hidden_tests.is_dir(),
     )
 
 
@@ -56,97 +66,80 @@ def find_student(members: ClassList, wanted: str) -> str:
     found = [
         key
         for key, handin in members.handins.items()
-        for p in handin.people
-        if plain_id(wanted)
-        in map(plain_id, filter(None, (p.id, p.canvas_id, p.email, p.login, p.name)))
+        if not set(members.owners.get(wanted, ())).isdisjoint(members.owners[key])
+        or any(person.answers_to(wanted) for person in handin.people)
     ]
-    if len(set(found)) != 1:
+    if len(found) != 1:
         advice = f"Choose from: {', '.join(found)}." if found else "gradebook.csv lists them."
         raise UsageError(f"{wanted!r} is not exactly one student of this class. {advice}")
     return found[0]
 
 
-def _opened(store: Store, source: Path) -> tuple[Path, Export]:
-    if source.is_dir():
-        inside = [path for path in source.iterdir() if not is_clutter(path.name)]
-        if len(inside) != 1 or not inside[0].name.endswith(("_export.zip", "submissions.zip")):
-            return source, Export()
-        source = inside[0]
-    if not source.is_file() or not is_archive(source):
-        raise UsageError(f"{source} is not a folder, or a zip or tar archive.")
-    root, export = store.folder / "export", store.load(Export)
-    stamp = fingerprint(source, source.stat().st_size, source.stat().st_ctime_ns)
-    if export.stamp != stamp or not root.is_dir():
-        store.save(Export())
-        shutil.rmtree(root, ignore_errors=True)
-        root.mkdir(parents=True)
-        skipped, lost = unpack_export(source, root)
-        store.save(export := Export(stamp, skipped, tuple(lost)))
-    return root, export
+def _one_description_each(handins: Sequence[Handin]) -> list[Handin]:
+    """Somebody who is named on several hand-ins becomes the same `Person` on each."""
+
+    def account(person: Person) -> object:
+        typed = person.id and (plain_id(person.id), person.name)
+        return person.canvas_id or person.email.lower() or typed or person
+
+    people: dict[object, Person] = {}
+    for handin in sorted(handins, key=_time):
+        for person in handin.people:
+            people[account(person)] = identity.updated(people.get(account(person), person), person)
+    return [
+        replace(handin, people=tuple(dict.fromkeys(people[account(p)] for p in handin.people)))
+        for handin in handins
+    ]
 
 
-def _with_skipped(
-    handins: list[Handin], root: Path, export: Export
-) -> tuple[list[Handin], list[str]]:
-    """Give each note on the class's archive to the hand-in that it is about, if there is one."""
-    owners = {path: i for i, handin in enumerate(handins) for path in handin.files.values()}
-    strays, lost = [], set(export.lost)
-    for name, note in export.skipped.items():
-        places = (root / name, *(root / name).parents)
-        i = next((owners[str(place)] for place in places if str(place) in owners), None)
-        if i is None:
-            strays.append(note)
-        elif name in lost:
-            handins[i] = replace(handins[i], problem=note)
-        elif len(handins[i].notes) < 10:
-            handins[i] = replace(handins[i], notes=(*handins[i].notes, note))
-    return handins, strays[:20]
+def _with_known_names(handins: list[Handin], known: Sequence[Person]) -> list[Handin]:
+    """An anonymous upload may have been downloaded with its name before."""
+    named = {p.upload: p for p in known if p.canvas_id and p.upload}
+    return [
+        replace(h, people=(replace(named[h.people[0].upload], anonymous_id=""),))
+        if h.people[0].anonymous_id and h.people[0].upload in named
+        else h
+        for h in handins
+    ]
 
 
-def _absent(handins: Sequence[Handin], people: Sequence[Person]) -> list[Handin]:
-    index = Roster(people)
-    present = {index.find(person) for handin in handins for person in handin.people}
-    return [Handin((person,)) for person in people if person not in present]
+def _one_handin_each(handins: Sequence[Handin]) -> list[Handin]:
+    """Of several from the same people, the latest counts."""
+    versions: dict[frozenset[Person], list[Handin]] = defaultdict(list)
+    for handin in sorted(handins, key=_time):
+        versions[frozenset(handin.people)].append(handin)
+    found = []
+    for same in versions.values():
+        handin = latest(same)
+        if same[1:] and not all(each.time for each in same):
+            doubt = "It is not known which of several hand-ins is the latest."
+            handin = replace(handin, doubts=(*handin.doubts, doubt))
+        found.append(handin)
+    return found
 
 
-def _distinct(handins: Sequence[Handin]) -> Iterable[tuple[Handin, str]]:
-    """Where two share an identity, their emails or their files tell them apart."""
-    counts = Counter(handin.identity for handin in handins)
+def _with_clashes(handins: Sequence[Handin], roster: Sequence[Person]) -> list[Handin]:
+    """An id that two people give is kept only by the one whom the roster gives it to."""
+    appearances = Counter(person for handin in handins for person in handin.people)
+    ids = Counter(plain_id(person.id) for person in appearances if person.id)
+    listed = Counter((plain_id(person.id), person.name) for person in roster)
+    claimed = Counter((plain_id(person.id), person.name) for person in appearances)
+    found = []
     for handin in handins:
-        emails = [person.email for person in handin.people if person.email]
-        more = [*emails, *handin.files] if counts[handin.identity] > 1 else []
-        yield handin, " ".join([handin.identity, *more])
-
-
-def _new_key(handin: Handin, taken: set[str]) -> str:
-    first, *others = handin.people
-    words = name_words(first.shown)
-    if first.name:
-        words += name_words(first.id or first.canvas_id)
-    stem = "-".join(words)[:50].strip("-") or "student"
-    key = stem = stem + ("-group" if others else "")
-    copy = 1
-    while plain_id(key) in taken:
-        key = f"{stem}-{(copy := copy + 1)}"
-    return key
-
-
-def _joined(handin: Handin, roster: Roster) -> Handin:
-    people, notes = [], list(handin.notes)
-    for person in handin.people:
-        if match := roster.find(person):
-            # Gradescope knows a student by the email in its own export.
-            people.append(
-                replace(
-                    match,
-                    name=match.name or person.name,
-                    email=person.email or match.email,
-                    id=match.id or person.id,
-                    canvas_id=match.canvas_id or person.canvas_id,
-                )
-            )
-        else:
+        people, notes, doubts = [], list(handin.notes), list(handin.doubts)
+        for person in handin.people:
+            if appearances[person] > 1:
+                doubts.append(f"{person.shown} has more than one submission: remove the others.")
+            pair = plain_id(person.id), person.name
+            if ids[pair[0]] > 1 and not (listed[pair] and claimed[pair] == 1):
+                notes.append(f"{person.shown} gives the id {person.id}, as somebody else does.")
+                person = replace(person, id="")
             people.append(person)
-            if handin.files or handin.problem:
-                notes.append(f"{person.shown} does not match one student of the roster.")
-    return replace(handin, people=tuple(people), notes=tuple(notes))
+        found.append(
+            replace(handin, people=tuple(people), notes=tuple(notes), doubts=tuple(doubts))
+        )
+    return found
+
+
+def _time(handin: Handin) -> float:
+    return datetime.fromisoformat(handin.time).timestamp() if handin.time else 0

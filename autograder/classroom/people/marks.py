@@ -1,128 +1,190 @@
-"""marks.csv: hand marks, overrides and extensions. The tool adds to it, and changes no entry."""
+"""Read marks.csv: hand marks, overrides and extensions, and whom each row is for."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.classroom.exports.handin import plain_id
-from autograder.classroom.people.sheet import Sheet, as_csv, label, number, read_sheet, safe
+from autograder.classroom.exports.handin import Person, plain_id
+from autograder.classroom.people import identity
+from autograder.classroom.people.lateness import MOST_DAYS, Deadline, Extension
+from autograder.classroom.people.sheet import Sheet, label, number, read_sheet, require_unique
 from autograder.classroom.store.records import ClassList
 from autograder.course.settings import Task
 from autograder.errors import UsageError
-from autograder.files import write_atomically
 from autograder.text import clip
 
 FILE = "marks.csv"
-TOTAL = "override total"
-_TEXT = ("student", "name", "comment", "reason")
-_MOST_DAYS = 366
+TOTAL, EXTRA, DAYS_LATE, EXTENSION = "override total", "extra credit", "days late", "extension days"
+PERSONAL = (TOTAL, EXTRA, DAYS_LATE, EXTENSION)  # the other entries mark the work itself
+EXCUSED = "EX"
+KEPT_BY_THE_TOOL = ("who", "work", "replaced")
+_TEXT = ("student", "name", "comment", "reason", "member", "checked", *KEPT_BY_THE_TOOL)
+
+Value = float | Extension | str
 
 
 @dataclass(frozen=True)
-class Marks:
-    numbers: dict[str, float] = field(default_factory=dict)  # by column
-    comment: str = ""
-    reason: str = ""
-    excused: bool = False
+class Row:
+    number: int  # as a spreadsheet counts
+    label: str  # the same for as long as its `student` and `member` cells are
+    group: tuple[int, ...]  # the people whom its `student` cell stands for
+    member: int | None  # the one of them whom it is for
+    entries: dict[str, Value]  # by column
+    text: dict[str, str]  # its other cells
 
-    def rubric(self, task: Task) -> list[float | None]:
-        return [self.numbers.get(label(f"{task.id} {row.id}")) for row in task.rubric]
+    @property
+    def people(self) -> frozenset[int]:
+        return frozenset(self.group if self.member is None else [self.member])
 
-    def override(self, task: Task) -> float | None:
-        return self.numbers.get(label(f"override {task.id}"))
+    @property
+    def is_filled(self) -> bool:
+        return bool(self.entries or {"comment", "reason"} & set(self.text))
 
 
-def read_marks(path: Path, tasks: Sequence[Task], members: ClassList) -> dict[str, Marks]:
-    """By key. Every faulty entry is named at once."""
+def columns(tasks: Sequence[Task]) -> dict[str, float | None]:
+    """Each column's largest value; None for text."""
+    most = round(sum(task.points for task in tasks), 2)
+    found: dict[str, float | None] = {"student": None, "name": None}
+    found |= {f"{task.id} {row.id}": row.points for task in tasks for row in task.rubric}
+    found |= {"comment": None, EXTENSION: MOST_DAYS, DAYS_LATE: MOST_DAYS}
+    found |= {"reason": None, TOTAL: most}
+    found |= {f"override {task.id}": task.points for task in tasks if task.entry and task.points}
+    return found | {EXTRA: most} | dict.fromkeys(("member", "checked", *KEPT_BY_THE_TOOL))
+
+
+def open_sheet(path: Path) -> Sheet:
     if not path.exists():
-        return {}
-    sheet, limits = _sheet(path), {label(name): most for name, most in _columns(tasks).items()}
-    keys = _keys(members)
-    found: dict[str, Marks] = {}
-    faults = []
-    for row, cells in sheet.records():
-        who = cells.get("student", "")
-        cells = {column: cell for column, cell in cells.items() if not column.startswith("note")}
-        if set(cells) <= {"student", "name"}:
-            continue
-        marks, problems = _parse(cells, limits)
-        if (key := keys.get(plain_id(who))) is None:
-            problems.insert(0, "there is no such student")
-        elif found.setdefault(key, marks) != marks:
-            problems.append("an earlier row has other entries for this student")
-        faults += [f"  row {row}, {clip(who, 80) or 'no student'}: {text}." for text in problems]
+        return Sheet([["student", "name"]], 0, ",")
+    sheet = read_sheet(path, lambda row: "student" in row, "a column called student")
+    require_unique(path, sheet.columns)
+    return sheet
+
+
+def people_in(path: Path) -> list[tuple[str, list[Person]]]:
+    """Each row's `student` cell, and the people whom its `who` cell describes."""
+    return [
+        (cells.get("student", ""), identity.described(cells.get("who", "")))
+        for _, cells in open_sheet(path).records()
+    ]
+
+
+def read_marks(
+    path: Path,
+    tasks: Sequence[Task],
+    deadline: Deadline,
+    members: ClassList,
+    earlier: Iterable[str] = (),
+) -> tuple[Sheet, list[Row]]:
+    """Every faulty entry is named at once. `earlier` has the keys of the run before this one."""
+    sheet, limits = open_sheet(path), {label(name): most for name, most in columns(tasks).items()}
+    directory = _Directory(members, earlier)
+    rows, faults = [], []
+    given: dict[tuple[frozenset[int], int | None, str], Value] = {}
+    for place, cells in sheet.records():
+        text = {column: cell for column, cell in cells.items() if column in _TEXT}
+        entries, problems = _entries(cells, limits, deadline)
+        student = text.get("student", "")
+        try:
+            group = directory.group(student, text.get("who", ""))
+            member = directory.member(group, text.get("member", ""))
+        except LookupError as error:
+            if entries or problems or {"comment", "reason", "checked"} & set(text):
+                problems.insert(0, str(error))
+        else:
+            name = f"{plain_id(student)} {plain_id(text.get('member', ''))}".strip()
+            rows.append(Row(place, name, group, member, entries, text))
+            if member is not None and (shared := set(entries) - set(PERSONAL)):
+                problems.append(f"{min(shared)} is for the whole group, so `member` must be empty")
+            if any(
+                given.setdefault((frozenset(group), member, c), v) != v for c, v in entries.items()
+            ):
+                problems.append("an earlier row has other entries for this student")
+        faults += [f"  row {place}, {clip(student, 80) or 'no student'}: {p}." for p in problems]
     if faults:
         raise UsageError("\n".join([f"Mend {path}, and run this again:", *faults[:50]]))
-    return found
+    return sheet, rows
 
 
-def extend_marks(path: Path, tasks: Sequence[Task], members: ClassList) -> None:
-    """Start the file, or add the rows and columns that it lacks."""
-    sheet = _sheet(path) if path.exists() else Sheet([["student", "name"]], 0, ",")
-    headings = [
-        f"{name} (max {most:g})" if most and name not in ("extension days", "days late") else name
-        for name, most in _columns(tasks).items()
-        if label(name) not in sheet.columns
-    ]
-    keys = _keys(members)
-    listed = {keys.get(plain_id(cells.get("student", ""))) for _, cells in sheet.records()}
-    absent = [key for key in members.handins if key not in listed]
-    if not headings and not absent:
-        return
-    width = max(map(len, sheet.rows[sheet.top :]))
-    titles, rows = sheet.rows[: sheet.top], sheet.rows[sheet.top :]
-    rows[0] = rows[0] + [""] * (width - len(rows[0])) + headings
-    for key in absent:
-        cells = {
-            "student": key,
-            "name": safe(", ".join(p.shown for p in members.handins[key].people)),
-        }
-        rows.append([cells.get(column, "") for column in map(label, rows[0])])
-    rows = [row + [""] * (width + len(headings) - len(row)) for row in rows]
-    write_atomically(path, as_csv([*titles, *rows], sheet.delimiter))
+class _Directory:
+    """Whom a row's cells stand for. It raises LookupError with what is wrong."""
+
+    def __init__(self, members: ClassList, earlier: Iterable[str]) -> None:
+        self._people = members.people
+        self._by_key = {plain_id(key): group for key, group in members.owners.items()}
+        self._by_description: dict[str, set[int]] = defaultdict(set)
+        known, present = defaultdict(set), defaultdict(set)
+        for n, seen in members.people.items():
+            for person in seen:
+                self._by_description[identity.describe(person)].add(n)
+            for text in seen[-1].ids:
+                known[text].add(n)
+        for key, handin in members.handins.items():
+            for n, person in zip(members.owners[key], handin.people, strict=True):
+                for text in person.ids:
+                    present[text].add(n)
+        self._by_id = known | present
+        # A new row was typed for the hand-in that staff had before them.
+        groups = (members.owners[key] for key in (*members.handins, *earlier))
+        self._groups = {n: group for group in groups for n in group}
+
+    def group(self, student: str, who: str) -> tuple[int, ...]:
+        """A key, or else an id or an email. Once `who` is filled in, the two must agree."""
+        described = [self._by_description[identity.describe(p)] for p in identity.described(who)]
+        holders = self._by_id.get(plain_id(student), set())
+        group = self._by_key.get(plain_id(student))
+        if group is not None:
+            agree = all(not each.isdisjoint(group) for each in described)
+        elif described and all(described) and student:
+            group = tuple(min(each & holders or each) for each in described)
+            agree = not holders or not holders.isdisjoint(group)
+        elif len(holders) == 1:
+            return self._groups.get(min(holders), tuple(holders))
+        else:
+            raise LookupError(
+                "several students have this id" if holders else "there is no such student"
+            )
+        if not agree:
+            raise LookupError(
+                "`student` and `who` are different people. Put the right key from gradebook.csv "
+                "under `student`, and clear `who`"
+            )
+        return group
+
+    def member(self, group: Sequence[int], text: str) -> int | None:
+        if not text:
+            return None
+        found = [n for n in group if any(person.answers_to(text) for person in self._people[n])]
+        if len(found) != 1:
+            raise LookupError(f"{clip(text, 80)!r} is not the id, email or name of one member")
+        return found[0]
 
 
-def _sheet(path: Path) -> Sheet:
-    return read_sheet(path, lambda row: "student" in row, "a column called student")
-
-
-def _columns(tasks: Sequence[Task]) -> dict[str, float | None]:
-    """Each column's largest value; None for text."""
-    columns: dict[str, float | None] = {"student": None, "name": None}
-    columns |= {f"{task.id} {row.id}": row.points for task in tasks for row in task.rubric}
-    columns |= {"comment": None, "extension days": _MOST_DAYS, "days late": _MOST_DAYS}
-    columns |= {"reason": None, TOTAL: round(sum(task.points for task in tasks), 2)}
-    return columns | {f"override {t.id}": t.points for t in tasks if t.entry and t.points}
-
-
-def _keys(members: ClassList) -> dict[str, str]:
-    """A row may give a key, or an id or email that belongs to one hand-in."""
-    owners: dict[str, set[str]] = {}
-    for key, handin in members.handins.items():
-        for text in _filled(t for p in handin.people for t in (p.id, p.email, p.canvas_id)):
-            owners.setdefault(text, set()).add(key)
-    unique = {text: min(keys) for text, keys in owners.items() if len(keys) == 1}
-    return unique | {plain_id(key): key for key in members.keys.values()}
-
-
-def _filled(texts: Iterable[str]) -> list[str]:
-    return [plain_id(text) for text in texts if text]
-
-
-def _parse(cells: dict[str, str], limits: dict[str, float | None]) -> tuple[Marks, list[str]]:
-    numbers, problems = {}, []
-    excused = cells.get(TOTAL, "").upper() == "EX"
+def _entries(
+    cells: dict[str, str], limits: dict[str, float | None], deadline: Deadline
+) -> tuple[dict[str, Value], list[str]]:
+    entries: dict[str, Value] = {}
+    problems = []
     for column, cell in cells.items():
-        if column in _TEXT or (column == TOTAL and excused):
+        if column in _TEXT or column.startswith("note"):
             continue
         value, most = number(cell), limits.get(column)
         if most is None:
             where = f"the unknown column {clip(column, 60)!r}" if column else "no column"
             problems.append(f"{clip(cell, 40)!r} is in {where}; call a column of your own 'note'")
+        elif column == TOTAL and cell.upper() == EXCUSED:
+            entries[column] = EXCUSED
+        elif column == EXTENSION and value is None:
+            try:
+                entries[column] = deadline.read_extension(cell)
+            except ValueError as error:
+                problems.append(f"the extension {clip(cell, 40)!r} {error}")
         elif value is None or not 0 <= value <= most:
             problems.append(f"{column} is {clip(cell, 40)!r}, not a number from 0 to {most:g}")
+        elif column == EXTENSION:
+            entries[column] = Extension(value)
         else:
-            numbers[column] = round(value, 2)
+            entries[column] = value if column == DAYS_LATE else round(value, 2)
     if "reason" not in cells and any(column.startswith("override") for column in cells):
         problems.append("an override needs a reason")
-    return Marks(numbers, cells.get("comment", ""), cells.get("reason", ""), excused), problems
+    return entries, problems

@@ -4,6 +4,7 @@ import csv
 import io
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -31,9 +32,9 @@ class Sheet:
         for number, row in enumerate(self.rows[self.top + 1 :], self.top + 2):
             names = columns + [""] * len(row)
             cells = {
-                name: _plain(cell) for name, cell in zip(names, row, strict=False) if _plain(cell)
+                name: plain(cell) for name, cell in zip(names, row, strict=False) if plain(cell)
             }
-            if cells and [label(cell) for cell in row] != columns:
+            if cells and not (label(row[0]) == columns[0] and [*map(label, row)] == columns):
                 yield number, cells
 
 
@@ -55,9 +56,12 @@ def read_sheet(path: Path, is_header: Callable[[list[str]], bool], wanted: str) 
     sheet = max(found, key=lambda sheet: len(sheet.columns))
     if sheet.rows.pop() != [_END]:
         raise UsageError(f"{path}, row {len(sheet.rows) + 1}: a quotation mark is never closed.")
-    if twice := [name for name in sheet.columns if name and sheet.columns.count(name) > 1]:
-        raise UsageError(f"{path} has two columns called {twice[0]!r}.")
     return sheet
+
+
+def require_unique(path: Path, columns: Sequence[str]) -> None:
+    if twice := [name for name, count in Counter(columns).items() if name and count > 1]:
+        raise UsageError(f"{path} has two columns called {twice[0]!r}.")
 
 
 def _parse(text: str, delimiter: str, is_header: Callable[[list[str]], bool]) -> Sheet | None:
@@ -72,7 +76,7 @@ def _parse(text: str, delimiter: str, is_header: Callable[[list[str]], bool]) ->
 
 def label(heading: str) -> str:
     """A heading's words, without letter case, punctuation, or a maximum in brackets."""
-    text = unicodedata.normalize("NFKC", _plain(heading)).lower()
+    text = unicodedata.normalize("NFKC", plain(heading)).lower()
     return " ".join(re.findall(r"[^\W_]+", re.sub(r"\(\s*max.*", "", text)))
 
 
@@ -95,6 +99,6 @@ def as_csv(rows: Iterable[Sequence[str]], delimiter: str = ",") -> str:
     return content if content.isascii() else f"\ufeff{content}"  # or Excel garbles the accents
 
 
-def _plain(cell: str) -> str:
+def plain(cell: str) -> str:
     text = re.sub("[\u200b\u200e\u200f\ufeff]", "", unicodedata.normalize("NFC", cell))
     return re.sub(r"""^="(.*)"$|^'(?=[-=+@\d])""", r"\1", text.replace("\xa0", " ").strip())

@@ -3,9 +3,12 @@
 from collections import Counter
 from collections.abc import Sequence
 
+from autograder.classroom.exports.handin import Person
 from autograder.classroom.people.sheet import as_csv, safe
 from autograder.classroom.reports.overview import Cell, Overview
 from autograder.classroom.store.records import Change
+
+CANVAS_COLUMNS = ("Student", "ID", "SIS User ID", "SIS Login ID", "Section")
 
 
 def points(cell: Cell) -> str:
@@ -29,16 +32,20 @@ def gradebook(overview: Overview) -> str:
 def canvas(overview: Overview, title: str) -> str:
     """Only final totals have a row, since an empty cell would clear a score in Canvas."""
     rows = [
-        ["Student", "ID", "SIS User ID", "SIS Login ID", "Section", safe(title)],
+        [*CANVAS_COLUMNS, safe(title)],
         ["Points Possible", "", "", "", "", f"{overview.possible:g}"],
     ]
-    counts = Counter(person.identity for row in overview.rows for person in row.people)
+    counts = Counter(person for row in overview.rows for person in row.people)
     for row in overview.rows:
-        for p in row.people:
-            if row.exported and counts[p.identity] == 1:
-                who = (p.shown, p.canvas_id, p.id, p.login or p.email, p.section)
-                rows.append([*map(safe, who), row.exported])
+        for person in row.people:
+            if row.exported and counts[person] == 1 and not person.is_anonymous:
+                rows.append([*canvas_cells(person), row.exported])
     return as_csv(rows)
+
+
+def canvas_cells(person: Person) -> list[str]:
+    who = person.shown, person.canvas_id, person.id, person.login or person.email, person.section
+    return [safe(text) for text in who]
 
 
 def changes(log: Sequence[Change]) -> str:

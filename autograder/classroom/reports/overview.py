@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from autograder.classroom.assessment import Assessment, State
 from autograder.classroom.exports.handin import Person
 from autograder.classroom.store.records import Change
-from autograder.course.settings import Task
+from autograder.course.settings import Task, possible_points
 from autograder.grades import score
 from autograder.grades.record import Status
 from autograder.grades.score import Score
@@ -34,6 +34,7 @@ class StudentRow:
     cells: tuple[Cell, ...]  # in the order of the tasks
     concerns: tuple[str, ...]
     reports: tuple[str, ...]
+    folder: str  # in students/: the key, or `KEY.2` for a member with an assessment of their own
 
     @property
     def names(self) -> str:
@@ -57,7 +58,7 @@ class Overview:
 
     @property
     def possible(self) -> float:
-        return round(sum(task.points for task in self.tasks), 2)
+        return possible_points(self.tasks)
 
     @property
     def states(self) -> str:

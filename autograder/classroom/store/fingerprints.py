@@ -77,6 +77,7 @@ def read_suite(course: Course, assignment: Assignment) -> Suite:
             title="",
             points=0,
             optional=False,
+            extra_credit=False,
             family="",
             rubric=(),
             entry="f()",

@@ -4,13 +4,15 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import ClassVar, Protocol, TypeVar
+from typing import ClassVar, Protocol, TypeVar, cast
 
 import filelock
 
+from autograder.classroom.store.migrate import migrated
+from autograder.classroom.store.records import ClassList
 from autograder.errors import GraderError, UsageError
 from autograder.files import write_atomically
-from autograder.validation import as_json, load_stored
+from autograder.validation import Damaged, as_json, load_stored
 
 
 class Record(Protocol):
@@ -34,7 +36,11 @@ class Store:
     def load(self, kind: type[T], key: str = "") -> T:
         """An empty one if there is none yet."""
         path = self.path(kind, key)
-        return load_stored(kind, path) if path.exists() else kind()
+        try:
+            stored = load_stored(kind, path) if path.exists() else kind()
+        except Damaged as error:
+            raise Damaged(f"{error} Run grade-class again, which repairs it.") from error
+        return cast(T, migrated(stored)) if isinstance(stored, ClassList) else stored
 
     def save(self, stored: Record, key: str = "") -> None:
         write_if_changed(self.path(type(stored), key), as_json(stored))

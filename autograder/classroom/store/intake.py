@@ -16,11 +16,18 @@ from pathlib import Path, PurePosixPath
 from autograder.classroom.exports.handin import Handin
 from autograder.classroom.store.fingerprints import code_fingerprint
 from autograder.classroom.store.folder import Store
-from autograder.classroom.store.records import Intake, Replacement, Replacements, Sources
+from autograder.classroom.store.records import (
+    ClassList,
+    Intake,
+    Replacement,
+    Replacements,
+    Sources,
+    TaskRuns,
+)
 from autograder.course.layout import Assignment
 from autograder.course.settings import Task
-from autograder.errors import UsageError
-from autograder.files import file_fingerprint, fingerprint
+from autograder.errors import UsageError, is_machine_fault
+from autograder.files import file_fingerprint, fingerprint, short_code
 from autograder.notebook.cells import is_notebook, notebook_of
 from autograder.submission.locate import Entry, locate, work_in
 from autograder.submission.sources import Submission, open_submission
@@ -28,6 +35,7 @@ from autograder.submission.unpack import Limits, is_clutter
 from autograder.text import clip, counted
 
 REPORTS = "reports"
+_DEEPEST = 200  # os.walk is recursive before Python 3.12
 _PDF_SECONDS, _PDF_BYTES, _MOST_PAGES = 10, 1 << 30, 200
 
 
@@ -41,11 +49,8 @@ def admit(store: Store, assignment: Assignment, key: str, handin: Handin) -> Non
     reports = (
         store.out / report_path(key, t) for t in assignment.tasks if t.id in earlier.documents
     )
-    if (
-        stamp == earlier.stamp
-        and earlier.reads_notebooks
-        and all(path.exists() for path in reports)
-    ):
+    kept = [*reports, store.path(Sources, key)]
+    if stamp == earlier.stamp and earlier.work and all(path.exists() for path in kept):
         return
     sources: dict[str, str] = {}
     intake, of_files = Intake(problem=handin.problem), ""
@@ -55,25 +60,58 @@ def admit(store: Store, assignment: Assignment, key: str, handin: Handin) -> Non
                 sources, of_files = dict(submission.sources), submission.digest_without_notebooks
                 intake = _read(store, assignment, key, submission)
         except (UsageError, OSError) as error:
+            if isinstance(error, OSError) and is_machine_fault(error):
+                raise
             intake = Intake(problem=clip(str(error), 300))
+    sizes = [] if intake.digest else sorted(size for _, size, _ in _stats(handin))
+    content = short_code(intake.digest, sorted(intake.documents.items()), *intake.unread, *sizes)
+    replaced = False
     for amendment in amendments:
         what = clip(", ".join(PurePosixPath(name).name for name in amendment.files), 200)
         if amendment.digest in (intake.digest, of_files):
-            sources = _amended(assignment, sources, amendment.files)
+            sources, replaced = _amended(assignment, sources, amendment.files), True
             note = f"Staff replaced {what} on {amendment.time[:10]}: {amendment.reason}"
-            intake = replace(intake, notes=(*intake.notes, note), problem="")
+            intake = replace(intake, notes=(*intake.notes, note), problem="", unread=())
         else:
             concern = f"The replacement of {what} was for an earlier hand-in, and is not used."
             intake = replace(intake, concerns=(*intake.concerns, concern))
     tasks = [task for task in assignment.tasks if task.entry and sources and not intake.problem]
     code = {task.id: code_fingerprint(assignment, task, sources) for task in tasks}
-    changed = bool(handin.files) and (
-        earlier.digest not in ("", intake.digest if earlier.reads_notebooks else of_files)
-        or any(intake.documents.get(name) != old for name, old in earlier.documents.items())
-    )
+    same = content == earlier.content
+    if earlier.version == 1:
+        same = earlier.digest == of_files and earlier.documents == intake.documents
+        same &= bool(earlier.problem) == bool(intake.problem)
     store.save(Sources(sources), key)
-    intake = replace(intake, stamp=stamp, code=code, reads_notebooks=True)
-    store.save(replace(intake, resubmitted=earlier.resubmitted or changed), key)
+    doubts = tuple(_passed_over(assignment, handin, sources)) if code and not replaced else ()
+    intake = replace(intake, stamp=stamp, code=code, doubts=doubts, content=content)
+    work = _work(earlier) if same else content
+    store.save(replace(intake, work=work, resubmitted=earlier.resubmitted and same), key)
+
+
+def work_version(store: Store, key: str, intake: Intake) -> str:
+    """It changes with the hand-in. After a + comes what staff have replaced."""
+    made = store.load(Replacements, key).made
+    if not made:
+        return _work(intake)
+    files = short_code(sorted(made[-1].files.items()))
+    return f"{_work(intake) if intake.digest else files}+{files}"
+
+
+def inherit(store: Store, earlier: ClassList, members: ClassList) -> None:
+    """When a group changes, its new key takes over the times and replacements of the old ones."""
+    before = {n: key for key in earlier.handins for n in members.owners[key]}
+    for key, handin in members.handins.items():
+        old = sorted({before[n] for n in members.owners[key] if n in before} - {key})
+        if not old or not handin.files:
+            continue
+        made = [each for k in (key, *old) for each in store.load(Replacements, k).made]
+        if unique := [each for i, each in enumerate(made) if each not in made[:i]]:
+            store.save(Replacements(tuple(sorted(unique, key=lambda each: each.time))), key)
+        old.sort(key=lambda k: earlier.handins[k].files.keys() != handin.files.keys())
+        runs = (each for k in old if (each := store.load(TaskRuns, k)).tasks)
+        store.save(
+            store.load(TaskRuns, key) if key in earlier.handins else next(runs, TaskRuns()), key
+        )
 
 
 def record_replacement(
@@ -101,6 +139,35 @@ def record_replacement(
 
 def report_path(key: str, task: Task) -> str:
     return f"{REPORTS}/{key}-{task.file}"
+
+
+def _work(intake: Intake) -> str:
+    return intake.work or short_code(intake.digest, sorted(intake.documents.items()))
+
+
+def _passed_over(
+    assignment: Assignment, handin: Handin, sources: Mapping[str, str]
+) -> Iterator[str]:
+    """Canvas keeps each upload, so the work that was meant may be in one that is not graded."""
+    if not handin.unread and len(handin.files) < 2:
+        return
+    tasks, order = assignment.tasks, {name.lower(): i for i, name in enumerate(handin.files)}
+    places = {path: order.get(path.lower().partition("/")[0], 0) for path in sources}
+    for task in (task for task in tasks if task.entry and task.points and not task.speed):
+        entry = locate(task, tasks, sources)
+        work = work_in(entry, tasks, sources) if isinstance(entry, Entry) else ""
+        if not work and handin.unread:
+            yield f"{task.id} has no work, and {', '.join(handin.unread[:5])} was not graded."
+            return
+        if isinstance(entry, Entry):
+            later = {
+                path: text for path, text in sources.items() if places[path] > places[entry.file]
+            }
+            other = locate(task, tasks, later)
+            if isinstance(other, Entry) and work_in(other, tasks, later) not in ("", work):
+                graded, newer = clip(entry.file, 100), clip(other.file, 100)
+                yield f"{task.id} was graded from {graded}, and {newer} is later: use --replace."
+                return
 
 
 def _amended(
@@ -131,7 +198,8 @@ def _stats(handin: Handin) -> Iterator[tuple[str, int, int]]:
     for top in handin.files.values():
         paths = [top]
         for folder, folders, files in os.walk(top):
-            folders[:] = [name for name in folders if not is_clutter(name)]
+            deep = folder.count(os.sep) - top.count(os.sep) > _DEEPEST
+            folders[:] = [name for name in folders if not (deep or is_clutter(name))]
             paths += [os.path.join(folder, name) for name in files]
             if len(paths) > Limits.members:
                 break
@@ -175,7 +243,10 @@ def _read(store: Store, assignment: Assignment, key: str, submission: Submission
         entries = (locate(task, assignment.tasks, submission.sources) for task in required)
         if not all(isinstance(entry, Entry) for entry in entries):
             problem = "Files are missing, and an archive is damaged."
-    return Intake("", submission.digest, {}, documents, submission.notes, tuple(concerns), problem)
+    intake = Intake(
+        "", submission.digest, {}, documents, submission.notes, tuple(concerns), problem
+    )
+    return replace(intake, unread=submission.unread)
 
 
 def _length_concern(document: Path, task: Task) -> str:

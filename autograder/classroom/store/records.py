@@ -13,12 +13,26 @@ class ClassList:
     FILE: ClassVar = "classlist.json"
     assignment: str = ""
     handins: dict[str, Handin] = field(default_factory=dict)  # by key, which names its folders
-    keys: dict[str, str] = field(default_factory=dict)  # the key of every identity ever seen
+    keys: dict[str, str] = field(default_factory=dict)  # of version 1 only
     roster: tuple[Person, ...] = ()
     notes: tuple[str, ...] = ()
     round: int = 0  # of timing: --retime starts the next
     term: str = ""
     hidden_tests: bool = False
+    # By number, everybody ever seen: each way that they were described, with the latest last.
+    people: dict[int, tuple[Person, ...]] = field(default_factory=dict)
+    owners: dict[str, tuple[int, ...]] = field(default_factory=dict)  # of every key ever given
+    version: int = 2
+
+
+@dataclass(frozen=True)
+class Ledger:
+    """Which version of the work each entry of marks.csv was made for."""
+
+    FILE: ClassVar = "ledger.json"
+    entries: dict[str, str] = field(default_factory=dict)  # by row, column and value
+    shown: dict[int, str] = field(default_factory=dict)  # by person: what staff last saw
+    written: tuple[str, ...] = ()  # each row with its `work` cell, as last written
     version: int = VERSION
 
 
@@ -43,9 +57,12 @@ class Intake:
     notes: tuple[str, ...] = ()  # for the student too
     concerns: tuple[str, ...] = ()
     problem: str = ""
-    resubmitted: bool = False
-    reads_notebooks: bool = False  # version 0.1 left them out of the sources and the digest
-    version: int = VERSION
+    resubmitted: bool = False  # before version 2, which has the ledger for that
+    unread: tuple[str, ...] = ()  # files that may hold work
+    doubts: tuple[str, ...] = ()  # about work that may not have been graded
+    content: str = ""  # a fingerprint of all that was handed in, read or not
+    work: str = ""  # names that content for the ledger
+    version: int = 2  # version 1 left notebooks out of the sources and the digest
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,61 @@
+"""Tie each entry of marks.csv to the version of the work that it was made for. Pure."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from autograder.classroom.people.marks import EXCUSED, EXTENSION, Row
+from autograder.classroom.store.records import Ledger
+
+_MIXED = "mixed"  # equals no version
+
+
+def stamped(ledger: Ledger, rows: Sequence[Row]) -> Ledger:
+    """A new or changed entry was made for the work that staff had before them."""
+    entries, written = {}, set(ledger.written)
+    for row in rows:
+        seen = _one({ledger.shown[n] for n in row.people if n in ledger.shown})
+        cell = row.text.get("work", "")
+        if cell and f"{row.label}: {cell}" not in written:
+            seen = cell  # an older copy of the file, or one from another folder
+        for column in row.entries:
+            if version := ledger.entries.get(_name(row, column), seen):
+                entries[_name(row, column)] = version
+    return replace(ledger, entries=entries)
+
+
+def versions_of(ledger: Ledger, row: Row, column: str, version: str) -> tuple[str, str]:
+    """The one that an entry was made for, and today's, as far as they matter to its column.
+
+    A replacement by staff, which follows the + of a version, outdates only overrides.
+    """
+    old = ledger.entries.get(_name(row, column), version)
+    if column.startswith("override"):
+        return old, version
+    return old.partition("+")[0], version.partition("+")[0]
+
+
+def is_stale(ledger: Ledger, row: Row, column: str, version: str) -> bool:
+    old, new = versions_of(ledger, row, column, version)
+    return old != new
+
+
+def can_go_stale(row: Row, column: str) -> bool:
+    """An extension and an excuse are a person's, whatever that person hands in."""
+    return column != EXTENSION and row.entries[column] != EXCUSED
+
+
+def work_cell(ledger: Ledger, row: Row, versions: Mapping[int, str]) -> str:
+    """The version that the row's entries are for, so that the file is a whole backup."""
+    now = _one({versions[n] for n in row.people if n in versions})
+    columns = [column for column in row.entries if can_go_stale(row, column)]
+    if not any(is_stale(ledger, row, column, now) for column in columns):
+        return now
+    return _one({ledger.entries.get(_name(row, column), now) for column in columns})
+
+
+def _name(row: Row, column: str) -> str:
+    return f"{row.label}: {column} = {row.entries[column]}"
+
+
+def _one(versions: set[str]) -> str:
+    return _MIXED if len(versions) > 1 else min(versions, default="")
