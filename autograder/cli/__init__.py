@@ -1,5 +1,7 @@
 """The `autograder` command. Each module beside this one holds the commands for one job."""
 
+import contextlib
+import os
 import sys
 import traceback
 
@@ -18,7 +20,7 @@ from autograder.cli import (
     stubs,
     submit,
 )
-from autograder.errors import GraderError, UsageError
+from autograder.errors import GraderError, UsageError, is_machine_fault, machine_fault
 from autograder.text import printable
 
 app = typer.Typer(
@@ -38,11 +40,26 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="replace")  # type: ignore[union-attr]  # for a non-UTF-8 locale
     try:
-        app(prog_name="autograder")
-    except (UsageError, GraderError) as error:
-        print(f"autograder: {printable(str(error))}", file=sys.stderr)
-        sys.exit(2 if isinstance(error, UsageError) else 3)
-    except Exception:
-        traceback.print_exc()
-        print("autograder: the grader failed, and no grade was changed.", file=sys.stderr)
-        sys.exit(3)
+        try:
+            app(prog_name="autograder")
+        finally:
+            with contextlib.suppress(BrokenPipeError, ValueError):  # nobody reads it any more
+                sys.stdout.flush()  # now, as a full disk at exit would go unexplained
+    except Exception as error:
+        message, status = _explained(error)
+        for stream, text in ((sys.stdout, ""), (sys.stderr, f"{message}\n")):
+            try:
+                print(text, end="", file=stream, flush=True)
+            except OSError:  # Python would try again at exit, and change the status
+                os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+        sys.exit(status)
+
+
+def _explained(error: Exception) -> tuple[str, int]:
+    """What to print, and the exit status. A full disk is never bad usage, whoever met it."""
+    cause = error.__cause__ if isinstance(error, UsageError) else error
+    if isinstance(cause, OSError) and is_machine_fault(cause):
+        error = machine_fault(cause)
+    if isinstance(error, UsageError | GraderError):
+        return f"autograder: {printable(str(error))}", 2 if isinstance(error, UsageError) else 3
+    return f"{traceback.format_exc()}autograder: the grader failed, and no grade was changed.", 3

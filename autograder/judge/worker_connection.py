@@ -3,19 +3,20 @@
 import contextlib
 import json
 import re
-import select
 import signal
 import socket
-import tempfile
-import time
+import weakref
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from autograder import validation
 from autograder.emulator.findings import Finding
+from autograder.errors import GraderError, is_machine_fault, machine_fault
+from autograder.files import in_tmpdir, remove_tree
 from autograder.judge.feedback.bugs import BUG_KINDS, Failure
-from autograder.sandbox import limits, wire
+from autograder.sandbox import limits, scratch, wire
+from autograder.sandbox.deadline import Deadline, TimedChannel
 from autograder.sandbox.protocol import ExitReport, Reply
 from autograder.timing.gpu_lock import GpuLock
 
@@ -26,7 +27,10 @@ _LIMITS = {
     "memory": Finding("memory", f"Your code used over {limits.MEMORY_BYTES >> 30} GiB of memory."),
     "processes": Finding("limit", f"Your code started over {limits.PROCESSES} processes."),
     "files": Finding("limit", f"Your code stored over {limits.SCRATCH_BYTES >> 30} GiB of files."),
+    "folders": Finding("limit", f"Your code made folders over {limits.FOLDER_DEPTH} deep."),
 }
+# The faults that a full disk can cause, in the student's code or in a compiler.
+_MAY_BE_THE_DISK = {"exception", "compile", "import", "missing", "exit", "nvcc", "no_compiler"}
 
 
 @dataclass
@@ -41,23 +45,21 @@ class TaskClock:
 
 class WorkerConnection:
     def __init__(
-        self,
-        channel: socket.socket,
-        supervisor_pipe: socket.socket,
-        folder: tempfile.TemporaryDirectory[str],
+        self, channel: socket.socket, supervisor_pipe: socket.socket, folder: Path
     ) -> None:
         self.channel = channel
-        self.scratch = Path(folder.name, "scratch")
+        self.scratch = folder / "scratch"
         self.root = self.scratch / "files"
         self.exit_report: ExitReport | None = None
         self._supervisor_pipe = supervisor_pipe
-        self._folder = folder
+        self._remove_folder = weakref.finalize(self, remove_tree, folder)
 
     def request(
         self, clock: TaskClock, head: dict[str, Any], args: Any = None, lock: GpuLock | None = None
     ) -> tuple[Reply, Any]:
         """Raises Failure if the worker dies or overruns, after which it is stopped.
 
+        Raises GraderError if the machine may be the cause of a failure.
         The caller holds `lock`, which is released while the worker compiles.
         """
         compiling = False
@@ -68,7 +70,7 @@ class WorkerConnection:
                     answer, value = self._next_message(clock, compiling, unsent)
                     match answer.get("event"):
                         case None:
-                            return _checked(answer), value
+                            return self._excused(_checked(answer)), value
                         case "compiling" | "compiled" as event:
                             compiling = event == "compiling"
                         case "progress":
@@ -81,7 +83,9 @@ class WorkerConnection:
                             unsent.append(({}, None))  # the worker waits for this
         except TimeoutError:
             raise Failure(self._overrun(clock, compiling)) from None
-        except (EOFError, OSError):
+        except (EOFError, OSError) as error:
+            if isinstance(error, OSError) and is_machine_fault(error):
+                raise machine_fault(error, "talk to a worker") from error
             raise Failure(self._death()) from None
         except (wire.WireError, validation.InvalidData) as error:
             self.stop()
@@ -92,40 +96,48 @@ class WorkerConnection:
     ) -> tuple[dict[str, Any], Any]:
         """Sends what is `unsent` once the worker is listening, and charges the clock."""
         watched = [self.channel, self._supervisor_pipe]
-        while True:
-            left = COMPILE_SECONDS - clock.compiling if compiling else clock.limit - clock.used
-            if left <= 0:
-                raise TimeoutError
-            started = time.monotonic()
-            self.channel.settimeout(left)
-            try:
-                readable, writable, _ = select.select(watched, watched[: bool(unsent)], [], left)
-                if self.channel in readable:
-                    return wire.receive(self.channel, _RESULT_BYTES)
-                if readable:
-                    raise EOFError
-                if not writable:
-                    raise TimeoutError
-                wire.send(self.channel, *unsent.pop(0))
-            finally:
-                spent = time.monotonic() - started
-                clock.compiling += spent if compiling else 0
-                clock.used += 0 if compiling else spent
+        left = COMPILE_SECONDS - clock.compiling if compiling else clock.limit - clock.used
+        deadline = Deadline(left)
+        channel = TimedChannel(self.channel, deadline)
+        try:
+            while not (readable := deadline.wait(watched, watched[: bool(unsent)])):
+                wire.send(channel, *unsent.pop(0))
+            if self.channel not in readable:
+                raise EOFError
+            return wire.receive(channel, _RESULT_BYTES)
+        finally:
+            clock.compiling += deadline.spent() if compiling else 0
+            clock.used += 0 if compiling else deadline.spent()
+
+    def _excused(self, reply: Reply) -> Reply:
+        """A full disk is the student's fault only if their own files are past the limit."""
+        if any(fault.kind in _MAY_BE_THE_DISK for fault in reply.faults):
+            said = " ".join(each.message for each in (*reply.faults, *reply.skipped))
+            if full := scratch.disk_fault(self.scratch, said):
+                if limit := scratch.broken_limit(self.scratch) or self.stop().limit:
+                    raise Failure(_LIMITS[limit])
+                raise no_room(full)
+        return reply
+
+    def _wait_for_exit(self, seconds: float) -> None:
+        with contextlib.suppress(TimeoutError):
+            if self.exit_report is None:
+                Deadline(seconds).wait([self._supervisor_pipe])
 
     def stop(self, *, wait: float = 0.0, ask_where: bool = False) -> ExitReport:
         if self.exit_report is None:
-            select.select([self._supervisor_pipe], [], [], wait)
+            self._wait_for_exit(wait)
             with contextlib.suppress(OSError):
                 self._supervisor_pipe.sendall(b"?" if ask_where else b"")
                 self._supervisor_pipe.shutdown(socket.SHUT_WR)
-            self._supervisor_pipe.settimeout(60)
             try:
-                with self._supervisor_pipe, self._supervisor_pipe.makefile("rb") as report:
-                    self.exit_report = validation.load(ExitReport, json.loads(report.read()))
+                with self._supervisor_pipe:
+                    report = TimedChannel(self._supervisor_pipe, Deadline(60)).read_to_end()
+                self.exit_report = validation.load(ExitReport, json.loads(report))
             except (OSError, ValueError):
                 self.exit_report = ExitReport(status=-1)
             self.channel.close()
-            self._folder.cleanup()
+            self._remove_folder()
         return self.exit_report
 
     def _overrun(self, clock: TaskClock, compiling: bool) -> Finding:
@@ -138,9 +150,13 @@ class WorkerConnection:
         return Finding("timeout", message, *self._last_line(exit_report))
 
     def _death(self) -> Finding:
-        exit_report = self.stop(wait=2.0)
+        self._wait_for_exit(2.0)
+        full = scratch.disk_fault(self.scratch, "")  # before its files go, and make room
+        exit_report = self.stop()
         if exit_report.limit:
             return _LIMITS[exit_report.limit]
+        if full:
+            raise no_room(full)
         if exit_report.machine_out_of_memory:
             return Finding("too_large", "The machine ran out of memory.")
         if exit_report.status <= 128 or exit_report.status - 128 not in set(signal.Signals):
@@ -156,6 +172,11 @@ class WorkerConnection:
         pattern = rf'File "{re.escape(str(self.root))}/([^"]+)", line (\d{{1,9}}) in'
         found = re.search(pattern, exit_report.output)
         return (found[1], int(found[2])) if found else ("", 0)
+
+
+def no_room(error: OSError) -> GraderError:
+    """Not a MachineFault, which stops a class: one worker's files may have filled the disk."""
+    return GraderError(str(machine_fault(error, f"run a task {in_tmpdir()}")))
 
 
 def _checked(answer: dict[str, Any]) -> Reply:

@@ -1,5 +1,6 @@
 """Start confined workers, with every sandbox layer that works on this machine."""
 
+import contextlib
 import dataclasses
 import shutil
 import tempfile
@@ -9,10 +10,12 @@ from pathlib import Path
 import torch
 
 from autograder import validation
-from autograder.errors import GraderError, UsageError
+from autograder.errors import GraderError, UsageError, is_machine_fault
+from autograder.files import remove_tree
 from autograder.judge.feedback.bugs import Failure
-from autograder.judge.worker_connection import TaskClock, WorkerConnection
+from autograder.judge.worker_connection import TaskClock, WorkerConnection, no_room
 from autograder.sandbox import wire
+from autograder.sandbox.deadline import Deadline, TimedChannel
 from autograder.sandbox.forkserver_client import ForkServer
 from autograder.sandbox.limits import LAYERS
 from autograder.sandbox.protocol import Hello, Job, Sandbox
@@ -106,28 +109,38 @@ class WorkerLauncher:
     def _start(
         self, job: Job, sources: Mapping[str, str], private: Sequence[Path]
     ) -> tuple[WorkerConnection, Hello]:
-        folder = tempfile.TemporaryDirectory(
-            prefix="autograder-worker-",
-            dir=Path(tempfile.gettempdir()).resolve(),
-            ignore_cleanup_errors=True,
-        )
+        with contextlib.ExitStack() as on_failure:
+            try:
+                folder = Path(tempfile.mkdtemp(prefix="autograder-worker-")).resolve()
+                on_failure.callback(remove_tree, folder)
+                root = self._fill(folder, sources, with_cache=job.device == "cuda")
+            except OSError as error:
+                if is_machine_fault(error) or isinstance(error, shutil.Error):
+                    raise no_room(error) from error
+                raise
+            sandbox = Sandbox(self.layers, str(root.parent), tuple(map(str, private)))
+            pipes = self._fork_server.spawn(dataclasses.replace(job, root=str(root)), sandbox)
+            on_failure.pop_all()
+        worker = WorkerConnection(*pipes, folder)
+        try:
+            patience = Deadline(600)  # importing torch from a cluster's file system
+            greeting, _ = wire.receive(TimedChannel(worker.channel, patience))
+            return worker, validation.load(Hello, greeting)
+        except (EOFError, OSError) as error:
+            raise self._fork_server.failure(worker.stop(wait=1.0).output) from error
+
+    def _fill(self, folder: Path, sources: Mapping[str, str], *, with_cache: bool) -> Path:
+        """Returns the folder with the sources, which lies in the scratch folder."""
         if "user" in self.layers:
-            Path(folder.name).chmod(0o711)
-        scratch = Path(folder.name, "scratch")
+            folder.chmod(0o711)
+        (folder / "root").mkdir()  # here, or a full disk would pass for a lack of namespaces
+        scratch = folder / "scratch"
         scratch.mkdir(mode=0o700)
         root = scratch / "files"
         root.mkdir()
         for name, text in sources.items():
             (root / name).parent.mkdir(parents=True, exist_ok=True)
             (root / name).write_text(text, encoding="utf-8")
-        if job.device == "cuda":
+        if with_cache:
             shutil.copytree(self._cache.name, scratch / "cache")
-        sandbox = Sandbox(self.layers, str(scratch), tuple(map(str, private)))
-        worker = WorkerConnection(
-            *self._fork_server.spawn(dataclasses.replace(job, root=str(root)), sandbox), folder
-        )
-        try:
-            worker.channel.settimeout(600)  # importing torch from a cluster's file system
-            return worker, validation.load(Hello, wire.receive(worker.channel)[0])
-        except (EOFError, OSError) as error:
-            raise self._fork_server.failure(worker.stop(wait=1.0).output) from error
+        return root

@@ -13,6 +13,7 @@ import psutil
 
 from autograder.sandbox import limits
 from autograder.sandbox.protocol import ExitReport, Job
+from autograder.sandbox.scratch import broken_limit
 
 _OUTPUT_KEPT = 16_000
 STACK_TRACE_SIGNAL = signal.SIGURG  # LLVM takes SIGUSR1 and SIGUSR2 for itself
@@ -93,19 +94,13 @@ class Monitor:
         family = _descendants(self._me)
         if len(family) > limits.PROCESSES:
             return "processes"
-        memory = stored = 0
+        memory = 0
         for process in family:
             with contextlib.suppress(psutil.Error):
                 memory += max(0, process.memory_info().rss - self._shared_memory)
         if memory > limits.MEMORY_BYTES:
             return "memory"
-        for folder, _, files in os.walk(self._scratch):
-            for name in [".", *files]:
-                with contextlib.suppress(OSError):
-                    stored += max(1 << 16, os.lstat(os.path.join(folder, name)).st_size)
-            if stored > limits.SCRATCH_BYTES:
-                return "files"
-        return ""
+        return broken_limit(self._scratch)
 
     def _ask_where(self, output: int) -> None:
         """The worker, then its probe if one runs: in turn, or their stack traces would mingle."""

@@ -7,13 +7,15 @@ from typing import Any
 
 import numpy as np
 
+from autograder.sandbox.deadline import TimedChannel
 from autograder.sandbox.values import WireError, decode, encode
 
 _HEADER = struct.Struct("<QQ")
 _LARGEST_JSON = 4 << 20
+Channel = socket.socket | TimedChannel
 
 
-def send(channel: socket.socket, head: dict[str, Any], value: Any = None) -> None:
+def send(channel: Channel, head: dict[str, Any], value: Any = None) -> None:
     """Send plain data, and with it a value that may hold tensors."""
     blobs: list[memoryview] = []
     text = json.dumps([head, encode(value, blobs)]).encode()
@@ -22,7 +24,7 @@ def send(channel: socket.socket, head: dict[str, Any], value: Any = None) -> Non
         channel.sendall(blob)
 
 
-def receive(channel: socket.socket, limit: int = 1 << 40) -> tuple[dict[str, Any], Any]:
+def receive(channel: Channel, limit: int = 1 << 40) -> tuple[dict[str, Any], Any]:
     """Raises EOFError when the peer has gone, and WireError past `limit` bytes of tensors."""
     text_size, blob_size = _HEADER.unpack(_read(channel, _HEADER.size).tobytes())
     if text_size > _LARGEST_JSON or blob_size > limit:
@@ -35,7 +37,7 @@ def receive(channel: socket.socket, limit: int = 1 << 40) -> tuple[dict[str, Any
         raise WireError("the reply is garbled") from error
 
 
-def _read(channel: socket.socket, size: int) -> np.ndarray:
+def _read(channel: Channel, size: int) -> np.ndarray:
     buffer = np.empty(size, np.uint8)
     rest = buffer.data
     while len(rest):

@@ -10,12 +10,13 @@ import zipfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from autograder.errors import UsageError
+from autograder.errors import UsageError, machine_faults
 from autograder.notebook import released
 
 _CODE = {".py", ".cu", ".cuh", ".h", ".hpp", ".sh", ".sbatch", ".ipynb"}
 _NOT_WORK = {"tests", "hidden_tests", "out", "__pycache__"}
 LARGEST = 100 << 20  # what Gradescope takes
+DEEPEST = 32  # parts of a path that the grader unpacks
 
 
 def gather(folder: Path, expected: Sequence[str]) -> dict[str, bytes]:
@@ -26,6 +27,8 @@ def gather(folder: Path, expected: Sequence[str]) -> dict[str, bytes]:
     suffixes = _CODE | {Path(name).suffix.lower() for name in expected}
     found = []
     for place, folders, names in os.walk(folder):
+        if len(parts := Path(place).relative_to(folder).parts) > DEEPEST:
+            raise UsageError(f"{folder / parts[0]} has folders over {DEEPEST} deep. Move it away.")
         folders[:] = [name for name in folders if _holds_work(Path(place, name))]
         found += [Path(place, name) for name in names if not name.startswith(".")]
     found = sorted(path for path in found if path.suffix.lower() in suffixes and path.is_file())
@@ -58,11 +61,12 @@ def write_archives(files: Mapping[str, bytes], out: Path, stem: str) -> tuple[Pa
             archive.writestr(f"{stem}/{name}", content)
     paths = out / f"{stem}.tar.gz", out / f"{stem}.zip"
     try:
-        out.mkdir(exist_ok=True)
-        for path, buffer in ((paths[0], tarred), (paths[1], zipped)):
-            draft = path.with_name(f".{path.name}")  # a full disk must not spoil the last hand-in
-            draft.write_bytes(buffer.getvalue())
-            draft.replace(path)
+        with machine_faults(f"write in {out}"):
+            out.mkdir(exist_ok=True)
+            for path, buffer in ((paths[0], tarred), (paths[1], zipped)):
+                draft = path.with_name(f".{path.name}")  # a full disk must not spoil the last one
+                draft.write_bytes(buffer.getvalue())
+                draft.replace(path)
     except OSError as error:
         raise UsageError(f"Cannot write in {out}: {error.strerror}.") from error
     return paths

@@ -12,7 +12,7 @@ import sys
 from pathlib import Path
 
 from autograder.course.handin_name import handin_name
-from autograder.errors import UsageError
+from autograder.errors import GraderError, UsageError
 from autograder.submission import pack
 
 _MARK = b"Packed on a machine that cannot run Triton. No test was run on these files.\n"
@@ -25,9 +25,9 @@ def main(root: Path, arguments: list[str]) -> int:
     chosen = parser.parse_args(arguments)
     try:
         return _submit(root, chosen.hw, chosen.name)
-    except (UsageError, OSError) as error:
+    except (UsageError, GraderError, OSError) as error:
         print(f"autograder: {error}", file=sys.stderr)
-        return 2
+        return 3 if isinstance(error, GraderError) else 2
 
 
 def texts(path: Path, key: str) -> list[str]:

@@ -18,7 +18,7 @@ import psutil
 from autograder.classroom.scheduling.class_job import ClassJob, Request
 from autograder.classroom.scheduling.gpus import InstalledGpu, find_gpus
 from autograder.classroom.scheduling.plan import Stage
-from autograder.errors import GraderError, UsageError
+from autograder.errors import GraderError, MachineFault, UsageError, machine_faults
 from autograder.sandbox.orphans import end_with_parent
 from autograder.text import counted
 
@@ -137,7 +137,7 @@ class _Pool:
             error = helper.pipe.recv()
         except (EOFError, OSError):
             error = GraderError("A grading process was killed, perhaps for lack of memory.")
-        if error and (isinstance(error, UsageError) or not helper.ready):
+        if error and (isinstance(error, UsageError | MachineFault) or not helper.ready):
             raise error
         helper.ready, helper.key = True, ""
         if error:
@@ -177,10 +177,11 @@ def _serve(pipe: Connection, request: Request, card: InstalledGpu | None) -> Non
     if card:
         os.environ["CUDA_VISIBLE_DEVICES"] = card.visible
     try:
-        job = ClassJob(request)
-        with job.start_grader() as grader:
-            while order := _next_order(pipe):
-                job.grade(grader, *order)
+        with machine_faults(f"grade into {request.out}"):
+            job = ClassJob(request)
+            with job.start_grader() as grader:
+                while order := _next_order(pipe):
+                    job.grade(grader, *order)
     except (UsageError, GraderError) as error:
         pipe.send(error)
     except Exception:

@@ -1,5 +1,6 @@
 """What a worker may read: Python, its packages, the system's programs, and nothing private."""
 
+import contextlib
 import glob
 import os
 import shutil
@@ -66,15 +67,15 @@ def _without(path: Path, hidden: list[Path]) -> Iterator[Path]:
 
 def _can_read(path: Path, ours: Sequence[Path]) -> bool:
     """A private folder may hold the .venv, or be / itself, so what is ours does not count."""
-    try:
-        for file in [path] if path.is_file() else path.iterdir():
-            if file.is_symlink() or any(place.is_relative_to(file) for place in ours):
-                continue
-            if file.is_dir():
-                return _can_read(file, ours)
-            if file.is_file():
-                file.open("rb").close()
+    with contextlib.suppress(OSError, StopIteration):
+        while True:  # down the first entry of each folder, which may be of any depth
+            path = next(
+                file
+                for file in ([path] if path.is_file() else path.iterdir())
+                if not (file.is_symlink() or any(place.is_relative_to(file) for place in ours))
+                and (file.is_dir() or file.is_file())
+            )
+            if path.is_file():
+                path.open("rb").close()
                 return True
-    except OSError:
-        pass
     return False
