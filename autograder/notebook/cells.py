@@ -45,7 +45,7 @@ def cell_of(text: str, line: int) -> tuple[str, int] | None:
 
 def read_notebook(path: str, content: bytes) -> dict[str, str]:
     """The sources that a notebook stands for: its own code, and the files that it writes."""
-    sources = {path: ""}
+    sources: dict[str, list[str]] = {path: []}
     for label, code in _code_cells(content):
         first, _, rest = code.lstrip().partition("\n")
         if not first or first.rstrip() == SKIP:
@@ -53,12 +53,14 @@ def read_notebook(path: str, content: bytes) -> dict[str, str]:
         marker = f"# ⟦cell {label}⟧\n"
         name, append = _file_written_by(first)
         if not name:
-            sources[path] += f"{marker}{code}\n"
+            sources[path].append(f"{marker}{code}\n")
             continue
         target = f"{written_folder(path)}/{name}"
         start = marker + "\n" * (code.count("\n") - rest.count("\n")) if name[-3:] == ".py" else ""
-        sources[target] = f"{sources.get(target, '') if append else ''}{start}{rest}\n"
-    return sources
+        if not append or target not in sources:
+            sources[target] = []
+        sources[target].append(f"{start}{rest}\n")
+    return {name: "".join(parts) for name, parts in sources.items()}
 
 
 def _code_cells(content: bytes) -> list[tuple[str, str]]:
@@ -76,7 +78,7 @@ def _code_cells(content: bytes) -> list[tuple[str, str]]:
             for number, cell in enumerate(notebook.cells, 1)
             if cell.get("cell_type") == "code" and "source" in cell
         ]
-    except Unreadable:
+    except (Unreadable, MemoryError):
         raise
     except Exception as error:  # nbformat raises many kinds, for JSON of the wrong shape
         raise Unreadable(f"it is JSON, but no notebook ({clip(str(error), 100)})") from error
@@ -105,8 +107,10 @@ def _plain(code: str) -> str:
 
 def _file_written_by(line: str) -> tuple[str, bool]:
     """The plain name of the file, if this is a %%writefile line, and whether it appends."""
+    if not line.startswith(("%%writefile", "%%file")):
+        return "", False
     try:
-        magic, *words = shlex.split(line) if line.startswith("%%") else [""]
+        magic, *words = shlex.split(line[:1000])  # its time grows with the square of a word
     except ValueError:
         return "", False
     names = [PurePosixPath(word).name for word in words if not word.startswith("-")]

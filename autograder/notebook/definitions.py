@@ -32,7 +32,7 @@ def code_of(script: Script, entry: str, others: Collection[str]) -> list[ast.stm
     statements = _counted(script, entry, others)
     last = {each.node.name: each for each in statements if isinstance(each.node, ast.FunctionDef)}
     live = [each for each in statements if last.get(getattr(each.node, "name", ""), each) is each]
-    used = _reached({entry}, _reads_by_name(live))
+    used = _reached({entry}, _by_name(live))
     return [each.node for each in live if each.binds & used]
 
 
@@ -74,15 +74,14 @@ def _counted(script: Script, entry: str, others: Collection[str]) -> list[_State
     last = {name: each for each in statements for name in each.binds}
     if entry not in last:
         return statements
-    reads = _reads_by_name(statements)
-    mine = _reached({entry}, reads)
+    versions = _by_name(statements)
+    mine = _reached({entry}, versions)
     later = [last[n] for n in others if n in last and last[n].place > last[entry].place]
-    theirs = [(other, _reached(other.reads, reads)) for other in later if not other.binds & mine]
+    theirs = [(other, _reached(other.reads, versions)) for other in later if not other.binds & mine]
     dropped: set[_Statement] = set()
     for name in mine - {entry}:
         if rivals := [other for other, used in theirs if name in used]:
-            versions = [each for each in statements if name in each.binds]
-            dropped.update(_for_later_tasks(versions, last[entry], rivals))
+            dropped.update(_for_later_tasks(versions.get(name, []), last[entry], rivals))
     return [each for each in statements if each not in dropped]
 
 
@@ -101,11 +100,12 @@ def _for_later_tasks(
 
     own = written_for(entry)
     theirs = [place for rival in rivals if (place := written_for(rival).place) > own.place]
+    parameters = _parameters(own.node)
     return [
         each
         for each in versions
         if theirs and each.place > own.place
-        if each.place >= min(theirs) or _parameters(each.node) != _parameters(own.node)
+        if each.place >= min(theirs) or _parameters(each.node) != parameters
     ]
 
 
@@ -113,19 +113,22 @@ def _parameters(node: ast.stmt) -> list[str]:
     return [arg.arg for arg in node.args.args] if isinstance(node, ast.FunctionDef) else []
 
 
-def _reads_by_name(statements: list[_Statement]) -> dict[str, set[str]]:
-    reads: dict[str, set[str]] = {}
+def _by_name(statements: list[_Statement]) -> dict[str, list[_Statement]]:
+    """The statements that bind each name."""
+    found: dict[str, list[_Statement]] = {}
     for each in statements:
         for name in each.binds:
-            reads.setdefault(name, set()).update(each.reads)
-    return reads
+            found.setdefault(name, []).append(each)
+    return found
 
 
-def _reached(start: Iterable[str], reads: dict[str, set[str]]) -> set[str]:
+def _reached(start: Iterable[str], definitions: dict[str, list[_Statement]]) -> set[str]:
     """These names, and all that their definitions read."""
-    found, waiting = set(start), list(start)
+    found, waiting, seen = set(start), list(start), set[_Statement]()
     while waiting:
-        more = reads.get(waiting.pop(), set()) - found
-        found |= more
-        waiting += more
+        for each in definitions.get(waiting.pop(), ()):
+            if each not in seen:
+                seen.add(each)
+                waiting += each.reads - found
+                found |= each.reads
     return found

@@ -5,8 +5,8 @@ import re
 import warnings
 from dataclasses import dataclass
 
-_MOST_PARSED = 20 << 20  # characters, since each magic has the text parsed again
-_MAY_BE_MAGIC = re.compile(r"\s*([!%?]|[\w.,\s()\[\]]+=\s*[!%]|[\w.*]+\?\??\s*$)")
+_LONGEST_MAGIC = 10_000  # IPython's time grows faster than the length
+_MAY_BE_MAGIC = re.compile(r"([!%?]|[\w.,\s()\[\]]+=\s*[!%]|[\w.*]+\?\??\s*$)")
 _AUTOMAGIC = re.compile(r"(\s*)(?=(pip3?|conda|apt|apt-get) +\w)")
 _TIMED = re.compile(r"(?<![^\s=])%time\s+(?=\w)")
 _RUN = re.compile(r"%run\s+(?:-i\s+)?(?:\./)?([A-Za-z_]\w*)\.py\s*$")
@@ -21,12 +21,25 @@ class Parsed:
     error: SyntaxError | None = None
 
 
-def parse(text: str) -> Parsed:
+@dataclass
+class Budget:
+    """How much of one file may be parsed again: each magic and each broken cell asks for that."""
+
+    tokens: int = 1_500_000
+
+    def spend(self, text: str) -> bool:
+        if self.tokens > 0:  # a short text costs a call of IPython all the same
+            self.tokens -= len(re.findall(r"\w+|\S", text)) + len(text) // 50 + 200
+        return self.tokens > 0
+
+
+def parse(text: str, budget: Budget | None = None) -> Parsed:
     """Valid Python is never changed. Line numbers, also the error's, are those of `text`."""
     lines, changed = text.split("\n"), set[int]()
+    budget = budget or Budget()
     while True:
-        parsed = _parse("\n".join(lines))
-        if not parsed.error or len(changed) * len(text) > _MOST_PARSED:
+        parsed = parse_python("\n".join(lines))
+        if not parsed.error or not budget.spend(text):
             return parsed
         index = (parsed.error.lineno or 0) - 1
         if not 0 <= index < len(lines):
@@ -38,23 +51,28 @@ def parse(text: str) -> Parsed:
         changed.add(index)
 
 
-def parse_cell(cell: str) -> Parsed:
+def parse_cell(cell: str, budget: Budget | None = None) -> Parsed:
     """As IPython reads one cell: it may start with a cell magic, or be indented as a whole."""
     lines = cell.split("\n")
     for index, line in enumerate(lines):
         if line.lstrip().startswith("%%"):
             if not _RUNS_BODY.match(line.lstrip()):
                 rest = [""] * (len(lines) - index - 1)
-                return _parse("\n".join([*lines[:index], "get_ipython().run_cell_magic()", *rest]))
+                return parse_python(
+                    "\n".join([*lines[:index], "get_ipython().run_cell_magic()", *rest])
+                )
             lines[index] = ""
         elif line.strip() and not line.lstrip().startswith("#"):
             indent = line[: len(line) - len(line.lstrip())]
             lines = [each.removeprefix(indent) for each in lines]
             break
-    return parse("\n".join(lines))
+    return parse("\n".join(lines), budget)
 
 
-def _parse(text: str) -> Parsed:
+def parse_python(text: str) -> Parsed:
+    """With no magics. Python's own time for an f-string is its fields times its length."""
+    if text.count("{") * len(text) > 10**10 and re.search(r"""(?i)\b(fr?|rf)['"]""", text):
+        return Parsed(text, [], SyntaxError("There is too much code with f-strings here."))
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -70,7 +88,7 @@ def _translate(lines: list[str], index: int) -> bool:
     line = (
         _AUTOMAGIC.sub(r"\1%", lines[index], 1) if _AUTOMAGIC.match(lines[index]) else lines[index]
     )
-    if not _MAY_BE_MAGIC.match(line):
+    if not _MAY_BE_MAGIC.match(line.lstrip()):
         return False
     if _TIMED.search(line):
         lines[index] = _TIMED.sub("", line, 1)
@@ -84,6 +102,8 @@ def _translate(lines: list[str], index: int) -> bool:
     while lines[end - 1].endswith("\\") and end < len(lines):
         end += 1
     magic = "\n".join([line.lstrip(), *lines[index + 1 : end]])
+    if len(magic) > _LONGEST_MAGIC:
+        return False
     try:
         python = TransformerManager().transform_cell(magic).strip()
     except Exception:  # its tokenizer raises several kinds, which differ between versions

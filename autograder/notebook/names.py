@@ -40,20 +40,30 @@ def imported(statement: ast.AST) -> set[str]:
 
 def reads(statement: ast.AST) -> set[str]:
     """The global names that it loads."""
-    names, waiting = set(), [(statement, frozenset[str]())]
+    names: set[str] = set()
+    # With each node go the local names of the scopes around it, and whether a function is one.
+    waiting: list[tuple[ast.AST, tuple[set[str], ...], bool]] = [(statement, (), False)]
     while waiting:
-        node, local = waiting.pop()
-        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load) and node.id not in local:
-            names.add(node.id)
+        node, scopes, in_function = waiting.pop()
+        children = list(ast.iter_child_nodes(node))
+        if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Load):
+            if not any(node.id in scope for scope in scopes):
+                names.add(node.id)
         elif isinstance(node, ast.FunctionDef | ast.Lambda):
-            names |= declared_global(node)
-            outside = [node.args, *getattr(node, "decorator_list", ())]
-            waiting += [(part, local) for part in outside]
-            local |= _stored(node) | {a.arg for a in ast.walk(node.args) if isinstance(a, ast.arg)}
+            outside = {node.args, *getattr(node, "decorator_list", ())}
+            waiting += [(part, scopes, in_function) for part in outside]
+            children = [child for child in children if child not in outside]
+            local = {arg.arg for arg in ast.iter_child_nodes(node.args) if isinstance(arg, ast.arg)}
+            if not in_function:  # these take in the functions inside it too
+                names.update(*map(declared_global, children))
+                local.update(*map(_stored, children))
+            scopes, in_function = (*scopes, local) if local else scopes, True
         elif isinstance(node, _COMPREHENSION):
-            waiting.append((node.generators[0].iter, local))
-            local = local.union(*(_stored(each.target) for each in node.generators))
-        waiting += [(child, local) for child in ast.iter_child_nodes(node)]
+            first = node.generators[0]
+            waiting.append((first.iter, scopes, in_function))
+            children = [first.target, *first.ifs, *(each for each in children if each is not first)]
+            scopes += (set().union(*(_stored(each.target) for each in node.generators)),)
+        waiting += [(child, scopes, in_function) for child in children]
     return names
 
 
@@ -64,5 +74,5 @@ def declared_global(node: ast.AST) -> set[str]:
 def _stored(node: ast.AST) -> set[str]:
     parts: list[Any] = list(ast.walk(node))
     names = (part for part in parts if isinstance(part, ast.Name))
-    inner = {part.name for part in parts if is_definition(part) and part is not node}
+    inner = {part.name for part in parts if is_definition(part)}
     return inner | {name.id for name in names if isinstance(name.ctx, ast.Store)}

@@ -3,17 +3,17 @@
 import ast
 import functools
 import re
-import warnings
+from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import PurePosixPath
 
 from autograder.course.settings import Task
-from autograder.notebook import cells
+from autograder.notebook import cells, magics
 from autograder.notebook.as_python import read_export
 from autograder.submission import notebooks
 
-_TRITON = re.compile(r"\b(import|from) .*\btriton\b")  # tells a solution from a torch twin
+_IMPORTED = re.compile(r"\b(?:import|from) (.*)")
 _SCRATCH = re.compile(r"(?i)untitled|scratch")
 
 
@@ -61,10 +61,15 @@ def work_in(entry: Entry, tasks: Sequence[Task], sources: Mapping[str, str]) -> 
         return "" if '#error "not started' in text else text
     if not cells.notebook_of(entry.file) and _is_test(entry.file):
         return ""
-    if not (_TRITON.search(text) or _is_expected(entry.file, tasks)):
+    if not (_imports_triton(text) or _is_expected(entry.file, tasks)):
         return ""
     script = notebooks.script_of(entry.file, sources[entry.file])
     return notebooks.work(script, entry.function, notebooks.other_entries(tasks, entry.function))
+
+
+def _imports_triton(text: str) -> bool:
+    """This tells a solution from a torch twin."""
+    return bool(re.search(r"\btriton\b", "\n".join(_IMPORTED.findall(text))))
 
 
 def _is_expected(path: str, tasks: Sequence[Task]) -> bool:
@@ -75,9 +80,11 @@ def _with_notebooks(
     task: Task, tasks: Sequence[Task], sources: Mapping[str, str], in_file: Entry | Absent
 ) -> Entry | Absent:
     found: list[Entry] = []
+    by_notebook = defaultdict[str, dict[str, str]](dict)
+    for path, text in sources.items():
+        by_notebook[cells.notebook_of(path)][path] = text
     for path in filter(cells.is_notebook, sources):
-        folder = f"{cells.written_folder(path)}/"
-        written = {name: text for name, text in sources.items() if name.startswith(folder)}
+        written = {name: text for name, text in by_notebook[path].items() if name != path}
         name = task.file.endswith(".py") and notebooks.offered(task, tasks, sources[path])
         own = [Entry(path, name)] if name else []
         own += [entry for entry in [_in_files(task, tasks, written)] if isinstance(entry, Entry)]
@@ -117,7 +124,7 @@ def _best_notebooks(
 def _in_files(task: Task, tasks: Sequence[Task], sources: Mapping[str, str]) -> Entry | Absent:
     suffix = PurePosixPath(task.file).suffix
     files = [path for path in sources if path.endswith(suffix)]
-    expected = [path for path in files if PurePosixPath(path).name.lower() == task.file.lower()]
+    expected = dict.fromkeys(path for path in files if _is_expected(path, [task]))
     found = [
         Entry(path, name)
         for path in files
@@ -125,13 +132,13 @@ def _in_files(task: Task, tasks: Sequence[Task], sources: Mapping[str, str]) -> 
     ]
     if not found:
         if expected:
-            return Absent("missing", f"{expected[0]} does not define {task.function}.")
+            return Absent("missing", f"{next(iter(expected))} does not define {task.function}.")
         return Absent("missing", f"There is no {task.file}, and no file defines {task.function}.")
 
     preferences: list[Callable[[Entry], bool]] = [
         lambda entry: not _is_test(entry.file),
         lambda entry: entry.file in expected or _owner(entry.file, tasks) in (task.file, None),
-        lambda entry: entry.file in expected or bool(_TRITON.search(sources[entry.file])),
+        lambda entry: entry.file in expected or _imports_triton(sources[entry.file]),
         lambda entry: not _is_untouched(task, sources[entry.file]),
         lambda entry: entry.function not in _names(sources[entry.file]).unwritten,
         lambda entry: entry.file in expected,
@@ -204,15 +211,12 @@ def _is_untouched(task: Task, text: str) -> bool:
 @functools.lru_cache(maxsize=64)
 def _names(text: str) -> _Names:
     export = read_export(text)
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            module = ast.parse(export.text if export else text)
-    except (SyntaxError, ValueError, RecursionError, MemoryError):
+    parsed = magics.parse_python(export.text if export else text)
+    if parsed.error:
         return _Names(frozenset(re.findall(r"(?m)^def\s+(\w+)", text)), frozenset(), broken=True)
     defined, imported = set[str](), set[str]()
     defined.update(name for cell in (export.broken if export else ()) for name in cell.names)
-    pending: list[ast.AST] = [module]
+    pending: list[ast.AST] = [*parsed.body]
     while pending:
         node = pending.pop()
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
@@ -223,12 +227,12 @@ def _names(text: str) -> _Names:
             defined.add(node.id)
         else:
             pending.extend(ast.iter_child_nodes(node))
-    return _Names(frozenset(defined), frozenset(imported), unwritten=_unwritten(module))
+    return _Names(frozenset(defined), frozenset(imported), unwritten=_unwritten(parsed.body))
 
 
-def _unwritten(module: ast.Module) -> frozenset[str]:
+def _unwritten(body: Sequence[ast.stmt]) -> frozenset[str]:
     """Other courses' stubs say `pass`, or raise with other words, in the kernel or its wrapper."""
-    functions = {node.name: node for node in module.body if isinstance(node, ast.FunctionDef)}
+    functions = {node.name: node for node in body if isinstance(node, ast.FunctionDef)}
     empty = {name for name, node in functions.items() if all(map(_is_filler, node.body))}
     kernels = {name for name in empty if functions[name].decorator_list}
     return frozenset(

@@ -1,6 +1,7 @@
 """What a notebook offers for a task, found by reading and never by running."""
 
 import ast
+import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -36,7 +37,8 @@ def script_of(path: str, text: str) -> Script:
     return (None if is_notebook(path) else read_export(text)) or read_cells(text)
 
 
-def work(script: Script, function: str, others: Sequence[str]) -> str:
+@functools.lru_cache(maxsize=8)
+def work(script: Script, function: str, others: tuple[str, ...]) -> str:
     """The function's code, whatever its layout and comments. Empty if any of it is a stub."""
     code = code_of(script, function, others)
     if any(is_stub(node) and _must_be_written(node, function) for node in code):

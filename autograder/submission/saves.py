@@ -1,7 +1,6 @@
 """Notice saves in a folder, and tell which code a task depends on."""
 
 import contextlib
-import os
 import re
 import threading
 import time
@@ -9,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path, PurePosixPath
 
+from autograder.files import walk
 from autograder.submission.sources import SOURCE_SUFFIXES
 from autograder.submission.unpack import is_clutter
 
@@ -16,14 +16,14 @@ from autograder.submission.unpack import is_clutter
 Snapshot = dict[str, tuple[int, bytes]]
 
 _POLL_SECONDS, _SETTLE_SECONDS = 0.08, 0.03
-_IMPORT = re.compile(r"(?m)^.*(?:import|include)[^\n(]*(?:\([^)]*\))?")
+_IMPORT = re.compile(r"(?m)^.*(?:import|include)[^\n(]*(?:\([^()]*)?")
 _DEFINITION = re.compile(r"(?m)^def (\w+).*(?:\n[ \t)].*|\n$)*")
 
 
 def snapshot(folder: Path) -> Snapshot:
     """It reads the files: mounts send no events, their times are coarse, and NFS caches `stat`."""
     files = {}
-    for place, folders, names in os.walk(folder):
+    for place, folders, names in walk(folder):
         if "pyvenv.cfg" in names:
             folders.clear()
         folders[:] = [name for name in folders if not is_clutter(name)]

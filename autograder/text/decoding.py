@@ -16,4 +16,4 @@ def decode(data: bytes, legacy: str = "cp1252") -> str:
     some valid UTF-8 for another encoding, which can break a right kernel.
     """
     text = UnicodeDammit(data, [json.detect_encoding(data), legacy, "latin-1"]).unicode_markup or ""
-    return re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a\0"))
+    return re.sub(r"(?<!\r)\r+\n|\r", "\n", text.lstrip("\ufeff").rstrip("\x1a\0"))
