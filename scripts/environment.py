@@ -150,7 +150,8 @@ def missing_packages() -> "list[str]":
     for wanted in map(Requirement, re.findall(r'"(.*)"', listed)):
         found = [each.version for each in metadata.distributions(name=wanted.name)]
         met = found and wanted.specifier.contains(found[0], prereleases=True)
-        if not met and wanted.name not in ("torch", "triton"):
+        applies = wanted.marker is None or wanted.marker.evaluate()
+        if applies and not met and wanted.name not in ("torch", "triton"):
             missing.append(f"{wanted.name}{wanted.specifier}")
     return missing
 

@@ -70,7 +70,7 @@ def debug(
 
 def grade(
     hw: opt.Hw,
-    submission: Annotated[Path, typer.Argument(help="A folder, a tar.gz, a zip or a notebook.")],
+    submission: Annotated[Path, typer.Argument(help="A folder, an archive or a notebook.")],
     out: Annotated[Path, typer.Option(metavar="DIR", help="Gets results.json and grade.json.")],
     task: opt.Tasks = None,
     device: opt.DeviceOption = opt.Device.auto,
@@ -106,7 +106,10 @@ def grade_and_show(
         said.update(task.notes)
         terminal.show_task(out, fresh, chosen=bool(tasks), case=options.case)
 
-    with open_submission(origin) as submission, Grader(course, options) as grader:
+    with (
+        open_submission(origin, assignment.tasks) as submission,
+        Grader(course, options) as grader,
+    ):
         result = grader.grade(assignment, submission, tasks, show)
     if not options.case:
         terminal.show_summary(out, result)

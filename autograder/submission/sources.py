@@ -3,22 +3,29 @@
 import codecs
 import contextlib
 import hashlib
+import os
 import re
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.errors import UsageError
+from autograder.course.settings import Task
+from autograder.errors import UsageError, machine_faults
+from autograder.files import in_tmpdir, walk
 from autograder.notebook.cells import Unreadable, is_notebook, notebook_of, read_notebook
 from autograder.notebook.released import is_untouched
-from autograder.submission.unpack import is_archive, unpack
-from autograder.text import clip, decode
+from autograder.submission import misnamed
+from autograder.submission.archives import is_archive
+from autograder.submission.unpack import Skipped, unpack
+from autograder.submission.unread import HEAD, may_hold_work, stem_of, why_not_source, why_unread
+from autograder.text import clip, counted, decode
 
 SOURCE_SUFFIXES = (".py", ".cu", ".cuh", ".h", ".hpp", ".ipynb")
 LARGEST_SOURCE = 1 << 20
 LARGEST_NOTEBOOK = 256 << 20  # with its outputs; its code has the limit of a source file
 ALL_SOURCES = 32 << 20
+MOST_UNREAD = 20
 
 _CODING = re.compile(r"\A((?:[^\n]*\n)??[ \t]*#[^\n]*?)coding[:=][ \t]*([-\w.]+)")
 
@@ -30,6 +37,7 @@ class Submission:
     sources: Mapping[str, str]  # by path relative to `folder`
     notes: tuple[str, ...]
     damaged: bool = False  # an archive inside it could not be unpacked
+    unread: tuple[str, ...] = ()  # files that may hold work and were not read; each has a note
 
     @property
     def digest(self) -> str:
@@ -52,41 +60,114 @@ class Submission:
 
 
 @contextlib.contextmanager
-def open_submission(origin: Path) -> Iterator[Submission]:
-    """Unpack a folder, an archive or one source file into a folder that lasts for the block."""
-    if origin.is_file() and origin.suffix.lower() not in SOURCE_SUFFIXES and not is_archive(origin):
+def open_submission(origin: Path, tasks: Sequence[Task] = ()) -> Iterator[Submission]:
+    """Unpack a folder, an archive or one source file into a folder that lasts for the block.
+
+    The `tasks` only add to `unread` the files that are named like theirs, such as relu_kernel.docx.
+    """
+    with contextlib.ExitStack() as stack:
+        with machine_faults(f"unpack {clip(origin.name, 120)} {in_tmpdir()}"):
+            name = stack.enter_context(tempfile.TemporaryDirectory(prefix="autograder-files-"))
+            submission = _read(origin, Path(name), tasks)
+        yield submission
+
+
+def _read(origin: Path, folder: Path, tasks: Sequence[Task]) -> Submission:
+    skipped = unpack(origin, folder)
+    files = {
+        path.relative_to(folder).as_posix(): path
+        for path in sorted(path / name for path, _, names in walk(folder, _raise) for name in names)
+    }
+    named = {name: path for name, path in files.items() if path.suffix.lower() in SOURCE_SUFFIXES}
+    sources, unread = _read_sources(origin, named)
+    environments = tuple(name.removesuffix("pyvenv.cfg") for name in files if "/pyvenv.cfg" in name)
+    others = {
+        name: path
+        for name, path in files.items()
+        if name not in named and not name.startswith(environments)
+    }
+    renamed = _read_misnamed(others, sources)
+    if origin.is_file() and not (named or renamed or is_archive(origin)):
         raise UsageError(
-            f"{origin.name} is not a folder, a tar or zip archive, a source file or a notebook."
+            f"{clip(origin.name, 120)} is not a folder, a zip, tar or 7z archive, "
+            "a source file or a notebook."
         )
-    with tempfile.TemporaryDirectory(prefix="autograder-files-") as name:
-        folder = Path(name)
-        unpacked = unpack(origin, folder)
-        notes = list(unpacked.notes)
-        sources: dict[str, str] = {}
-        size = 0
-        paths = [path for path in folder.rglob("*") if path.suffix.lower() in SOURCE_SUFFIXES]
-        for path in sorted(filter(Path.is_file, paths)):
-            name = path.relative_to(folder).with_suffix(path.suffix.lower()).as_posix()
-            try:
-                found = (
-                    _read_cells(path, name, len(paths) == 1)
-                    if is_notebook(name)
-                    else _read_file(path, name)
-                )
-            except Unreadable as reason:
-                notes.append(f"Skipped {clip(path.name, 120)}: {reason}.")
-                continue
-            size += sum(map(len, found.values())) if is_notebook(name) else path.stat().st_size
-            if size > ALL_SOURCES:
-                raise UsageError(f"{origin.name} is refused: it has over 32 MiB of source files.")
-            sources |= found
-        yield Submission(origin.resolve(), folder, sources, tuple(notes[:20]), unpacked.damaged)
+    read = {stem_of(name) for name in sources}
+    expected = {stem_of(task.file) for task in tasks if task.entry}
+    for name, path in others.items():
+        if name in renamed:
+            sources |= renamed[name]
+        elif reason := why_unread(name, _head(path), read, expected):
+            unread.append(Skipped(name, reason))
+    harmless: list[Skipped] = []
+    for each in skipped:
+        matters = may_hold_work(each.path) or stem_of(each.path) in expected - read
+        matters = matters and not each.path.startswith(environments)
+        (unread if each.damaged or matters else harmless).append(each)
+    unread.sort(key=lambda each: stem_of(each.path) not in expected)
+    shown = [*unread[:MOST_UNREAD], *harmless[:10]]
+    notes = [each.note for each in shown]
+    if more := len(unread) + len(harmless) - len(shown):
+        notes.append(f"Skipped {counted(more, 'more file')}.")
+    for name in list(renamed)[:10]:
+        notes.append(f"Read {clip(name, 120)} as {clip(misnamed.intended_name(name), 120)}.")
+    names = tuple(clip(each.path, 120) for each in unread[:MOST_UNREAD])
+    damaged = any(each.damaged for each in skipped)
+    return Submission(origin.resolve(), folder, sources, tuple(notes), damaged, names)
 
 
-def _read_file(path: Path, name: str) -> dict[str, str]:
+def _raise(error: OSError) -> None:
+    raise error
+
+
+def _head(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return file.read(HEAD)
+
+
+def _read_sources(origin: Path, files: Mapping[str, Path]) -> tuple[dict[str, str], list[Skipped]]:
+    sources: dict[str, str] = {}
+    unread, size = [], 0
+    for shown, path in files.items():
+        name = shown.removesuffix(path.suffix) + path.suffix.lower()
+        try:
+            found = _read_source_file(path, name, alone=len(files) == 1)
+        except Unreadable as reason:
+            unread.append(Skipped(shown, str(reason)))
+            continue
+        size += sum(map(len, found.values())) if is_notebook(name) else path.stat().st_size
+        if size > ALL_SOURCES:
+            raise UsageError(f"{origin.name} is refused: it has over 32 MiB of source files.")
+        sources |= found
+    return sources, unread
+
+
+def _read_misnamed(
+    files: Mapping[str, Path], sources: Mapping[str, str]
+) -> dict[str, dict[str, str]]:
+    """The sources that each stands for. They get what room the others leave, up to 4 MiB."""
+    found, room = {}, min(4 << 20, ALL_SOURCES - sum(map(len, sources.values())))
+    for name, path in files.items():
+        intended = misnamed.intended_name(name)
+        if not intended or intended in files or len(os.fsencode(Path(intended).name)) > 255:
+            continue
+        if intended.endswith(".py") and b"def " not in _head(path).replace(b"\0", b""):
+            continue
+        with contextlib.suppress(Unreadable):
+            found[name] = _read_source_file(path, intended, alone=False)
+            if (room := room - sum(map(len, found[name].values()))) < 0:
+                return {}
+    return {name: found[name] for name in misnamed.unambiguous(found, sources)}
+
+
+def _read_source_file(path: Path, name: str, *, alone: bool) -> dict[str, str]:
+    if is_notebook(name):
+        return _read_cells(path, name, alone)
     if path.stat().st_size > LARGEST_SOURCE:
         raise Unreadable("a source file may have 1 MiB")
-    return {name: read_source(path.read_bytes())}
+    if reason := why_not_source(content := path.read_bytes()):
+        raise Unreadable(reason)
+    return {name: read_source(content)}
 
 
 def _read_cells(path: Path, name: str, alone: bool) -> dict[str, str]:
@@ -111,7 +192,9 @@ def read_source(data: bytes) -> str:
     legacy = "cp1252"
     if declared := _CODING.match(data[:400].decode("latin-1")):
         with contextlib.suppress(LookupError, UnicodeError):
-            data.decode(declared[2])
-            legacy = codecs.lookup(declared[2]).name
+            codec = codecs.lookup(declared[2]).name
+            if codec not in ("idna", "punycode"):  # for host names, and quadratic
+                data.decode(codec)
+                legacy = codec
     text = _CODING.sub(r"\1coding: utf-8", decode(data, legacy))
     return text.encode(errors="replace").decode()

@@ -1,39 +1,33 @@
 """Copy a folder or an archive, and the archives inside it, within stated limits."""
 
-import bz2
-import gzip
+import contextlib
 import io
-import lzma
 import os
 import stat
-import tarfile
 import tempfile
 import unicodedata
-import zipfile
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path, PurePosixPath
-from typing import IO, Any
-
-import filetype
 
 from autograder.course.layout import PRIVATE
-from autograder.errors import UsageError
-from autograder.text import clip, counted
+from autograder.errors import UsageError, machine_fault, machine_faults
+from autograder.files import remove_tree, walk
+from autograder.submission.archives import (
+    Damaged,
+    Member,
+    Members,
+    PastLimit,
+    format_of,
+    is_archive,
+    is_damage,
+    members_of,
+)
+from autograder.submission.pack import DEEPEST
+from autograder.text import clip
 
 _CLUTTER = {"__MACOSX", "__pycache__", "site-packages", "node_modules", PRIVATE}
-_FORMATS = [filetype.get_type(ext=name) for name in ("zip", "gz", "bz2", "xz", "tar")]
-_TAR_OPENERS: dict[str, Callable[..., Any]] = {
-    "gz": gzip.open,
-    "bz2": bz2.open,
-    "xz": lzma.open,
-    "tar": open,
-}
-_ZIP_BASED = {".docx", ".xlsx", ".pptx", ".odt", ".ods", ".pt", ".pth", ".npz", ".whl", ".jar"}
-_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, OSError)
-_LARGEST_READ = 64 << 20
+_LONGEST_PATH = 3000  # in bytes, which leaves room for a worker's folder within the system's 4,096
 
 
 @dataclass(frozen=True)
@@ -44,49 +38,40 @@ class Limits:
     declared_bytes: int = 16 << 30  # all members, skipped ones included
     kept_bytes: int = 1 << 30
     nesting: int = 4
+    inner_7z: int = 20  # each takes a process
 
 
 EXPORT_LIMITS = Limits(members=2_000_000, declared_bytes=256 << 30, kept_bytes=32 << 30)
 
 
 @dataclass(frozen=True)
-class Unpacked:
-    notes: tuple[str, ...]  # on what was skipped
-    damaged: bool  # an archive inside could not be unpacked
+class Skipped:
+    path: str
+    reason: str
+    damaged: bool = False  # it is an archive, and could not be unpacked
+
+    @property
+    def note(self) -> str:
+        return f"Skipped {clip(self.path, 120)}: {self.reason}."
 
 
-class PastLimit(UsageError):
-    pass
-
-
-@dataclass(frozen=True)
-class _Member:
-    name: str
-    size: int
-    open: Callable[[], IO[bytes] | None] | None  # None for a link or a device
-
-
-def unpack(source: Path, into: Path, limits: Limits | None = None) -> Unpacked:
+def unpack(source: Path, into: Path, limits: Limits | None = None) -> list[Skipped]:
     """Put the plain files of `source` under `into`.
 
     An archive inside becomes a folder of the same name. A lone file is copied as it is.
     """
-    if not source.is_dir() and not source.is_file():
-        raise UsageError(f"There is no folder or file {source}.")
-    into.mkdir(parents=True, exist_ok=True)
-    job = _Unpacker(source.name, limits or Limits())
-    try:
+    job = _Unpacker(source.name, limits or Limits(), into)
+    with _refusing_damage(source):
+        if not source.is_dir() and not source.is_file():
+            raise UsageError(f"There is no folder or file {source}.")
+        into.mkdir(parents=True, exist_ok=True)
         if source.is_dir():
             job.take(_folder_members(source, into), into, 0)
         elif is_archive(source):
-            job.take(_archive_members(source), into, 1)
+            job.take(members_of(source, source.name), into, 1)
         else:
-            job.take(iter([_file_member(source.resolve(), source.name)]), into, 0)
-    except _DAMAGE as error:
-        raise UsageError(f"Cannot unpack {source.name}: {clip(str(error), 200)}.") from error
-    if len(job.notes) > 10:
-        job.notes[10:] = [f"Skipped {counted(len(job.notes) - 10, 'more file')}."]
-    return Unpacked(tuple(job.notes), job.damaged)
+            job.take((_file_member(path, source.name) for path in [source.resolve()]), into, 0)
+    return job.skipped
 
 
 def unpack_export(source: Path, into: Path) -> tuple[dict[str, str], list[str]]:
@@ -95,77 +80,124 @@ def unpack_export(source: Path, into: Path) -> tuple[dict[str, str], list[str]]:
     Returns the notes on skipped files by their paths, and the paths of those among them that
     are damaged or too large. Such a file is left empty, so that its owner is not overlooked.
     """
-    job = _ExportUnpacker(source.name, EXPORT_LIMITS)
+    job = _ExportUnpacker(source.name, EXPORT_LIMITS, into)
+    with machine_faults(f"unpack {source.name} into {into}"), _refusing_damage(source):
+        job.take(members_of(source, source.name), into, 1)
+    return {each.path: each.note for each in job.skipped}, job.lost
+
+
+def is_clutter(name: str) -> bool:
+    return name.startswith(".") or name in _CLUTTER
+
+
+@contextlib.contextmanager
+def _refusing_damage(source: Path) -> Iterator[None]:
     try:
-        job.take(_archive_members(source), into, 1)
-    except _DAMAGE as error:
-        raise UsageError(f"Cannot unpack {source.name}: {clip(str(error), 200)}.") from error
-    return job.skipped, job.lost
+        yield
+    except Exception as error:
+        if not is_damage(error):
+            raise
+        raise UsageError(f"Cannot unpack {clip(source.name, 120)}: {_cause(error)}.") from error
 
 
-def is_archive(path: Path) -> bool:
-    """Told by content, since Canvas renames x.tar.gz to x.tar-1.gz."""
-    return path.suffix.lower() not in _ZIP_BASED and bool(filetype.match(path, _FORMATS))
+def _cause(error: Exception) -> str:
+    return clip(getattr(error, "strerror", None) or str(error) or "it is cut short", 100)
 
 
 @dataclass
 class _Unpacker:
     name: str
     limits: Limits
-    notes: list[str] = field(default_factory=list)
+    root: Path
+    skipped: list[Skipped] = field(default_factory=list)
     members: int = 0
     declared: int = 0
     kept: int = 0
-    damaged: bool = False
+    inner_7z: int = 0
 
-    def take(self, members: Iterator[_Member], into: Path, depth: int) -> None:
+    def take(self, members: Members, into: Path, depth: int) -> None:
         self._limit(depth, self.limits.nesting, "levels of archives inside archives")
-        for member in members:
-            self.members += 1
-            self.declared += member.size
-            self._limit(self.members, self.limits.members, "files")
-            self._limit(self.declared, self.limits.declared_bytes, "bytes when unpacked")
-            path = PurePosixPath(unicodedata.normalize("NFC", member.name.replace("\\", "/")))
-            if path.is_absolute() or ".." in path.parts:
-                self._skip(member.name, "it would land outside the submission")
-            elif not path.parts or any(map(is_clutter, path.parts)):
-                continue
-            elif len(path.parts) > 32 or max(len(os.fsencode(part)) for part in path.parts) > 255:
-                self._skip(member.name, "its path is too long")
-            elif member.open is None:
-                self._skip(member.name, "links and special files are not followed")
-            else:
-                self.kept += member.size
-                self._limit(self.kept, self.limits.kept_bytes, "bytes of files to keep")
-                self._copy(member, into / path, depth)
+        with contextlib.closing(members):
+            for member in members:
+                self.members += 1
+                self.declared += member.size
+                self._limit(self.members, self.limits.members, "files")
+                self._limit(self.declared, self.limits.declared_bytes, "bytes when unpacked")
+                if reason := self._place(member, into, depth):
+                    self._skip(member, into, reason)
 
-    def _copy(self, member: _Member, target: Path, depth: int) -> None:
+    def _place(self, member: Member, into: Path, depth: int) -> str:
+        """Returns why the member was skipped, if anyone should hear of that."""
+        if len(member.name) > 4 * _LONGEST_PATH:
+            return "its path is too long"
+        path = PurePosixPath(unicodedata.normalize("NFC", member.name.replace("\\", "/")))
+        if path.is_absolute() or ".." in path.parts:
+            return "it would land outside the submission"
+        if not path.parts and member.open and member.size:
+            raise Damaged("a file in it has no name")
+        if not path.parts or any(map(is_clutter, path.parts)):
+            return ""
+        encoded = str(into / path).encode(errors="replace")
+        longest = max(map(len, encoded.split(b"/")))
+        if len(path.parts) > DEEPEST or longest > 255 or len(encoded) > _LONGEST_PATH:
+            return "its path is too long"
+        if member.open is None:
+            return "links and special files are not followed"
+        self.kept += member.size
+        self._limit(self.kept, self.limits.kept_bytes, "bytes of files to keep")
+        try:
+            reason = self._copy(member, into / path)
+        except PermissionError:
+            return "it may not be read"
+        if not reason:
+            self._open_inner(into / path, depth)
+        return reason
+
+    def _copy(self, member: Member, target: Path) -> str:
         try:
             target.parent.mkdir(parents=True, exist_ok=True)
             copy = target.open("wb")
         except (FileExistsError, NotADirectoryError, IsADirectoryError):
-            return self._skip(member.name, "a file and a folder share its name")
+            return "a file and a folder share its name"
+        except ValueError:
+            return "no file can have its name"
+        except PermissionError as error:  # of our own folder, and so no fault of the member
+            raise machine_fault(error) from error
         try:
             with copy, (member.open and member.open()) or io.BytesIO() as content:
-                while chunk := content.read(min(1 << 20, member.size - copy.tell())):
+                while chunk := content.read(min(1 << 20, member.size - copy.tell()) or 1):
+                    if copy.tell() + len(chunk) > member.size:
+                        break  # a file in a folder has grown meanwhile
                     copy.write(chunk)
-        except _DAMAGE:
+        except Exception:
             target.unlink()  # half a file would pass for the student's mistake
             raise
-        self._open_inner(member, target, depth)
+        return ""
 
-    def _open_inner(self, member: _Member, target: Path, depth: int) -> None:
-        if is_archive(target):
-            with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as aside:
-                archive = target.rename(Path(aside, "archive"))
-                try:
-                    self.take(_archive_members(archive), target, depth + 1)
-                except _DAMAGE as error:
-                    self.damaged = True
-                    self._skip(member.name, f"it cannot be unpacked ({clip(str(error), 100)})")
+    def _open_inner(self, target: Path, depth: int) -> None:
+        if not is_archive(target):
+            return
+        form = format_of(target)
+        self.inner_7z += form == "7z"
+        self._limit(self.inner_7z, self.limits.inner_7z, "7z archives")
+        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".") as aside:
+            archive = target.rename(Path(aside, "archive"))
+            try:
+                self.take(members_of(archive, target.name), target, depth + 1)
+            except Exception as error:
+                if not is_damage(error):
+                    raise
+                # With one checksum for all, the files that came out may be garbled.
+                if form not in ("zip", "tar"):
+                    remove_tree(target)
+                name = target.relative_to(self.root).as_posix()
+                reason = f"it cannot be unpacked ({_cause(error)})"
+                self.skipped.append(Skipped(name, reason, damaged=True))
 
-    def _skip(self, name: str, reason: str) -> None:
-        self.notes.append(f"Skipped {clip(name, 120)}: {reason}.")
+    def _skip(self, member: Member, into: Path, reason: str) -> None:
+        name = member.name if len(member.name) <= 4 * _LONGEST_PATH else clip(member.name, 1000)
+        folder = "" if into == self.root else f"{into.relative_to(self.root).as_posix()}/"
+        self.skipped.append(Skipped(folder + name, reason))
 
     def _limit(self, amount: int, limit: int, what: str) -> None:
         if amount > limit:
@@ -174,104 +206,56 @@ class _Unpacker:
 
 @dataclass
 class _ExportUnpacker(_Unpacker):
-    skipped: dict[str, str] = field(default_factory=dict)
     lost: list[str] = field(default_factory=list)
 
-    def _copy(self, member: _Member, target: Path, depth: int) -> None:
+    def _copy(self, member: Member, target: Path) -> str:
         try:
             if member.size <= Limits.kept_bytes:
-                return super()._copy(member, target, depth)
+                return super()._copy(member, target)
             self.kept -= member.size
             reason = f"it has more than {Limits.kept_bytes:,} bytes"
-        except (zipfile.BadZipFile, zlib.error) as error:  # a zip's other members are still good
-            reason = f"it is damaged ({clip(str(error), 100)})"
-        super()._copy(_Member(member.name, 0, None), target, depth)
-        self._skip(member.name, reason)
+        except Exception as error:
+            if not (member.independent and is_damage(error)):
+                raise
+            reason = f"it is damaged ({_cause(error)})"
+        super()._copy(Member(member.name, 0, None), target)
         self.lost.append(member.name)
+        return reason
 
-    def _open_inner(self, member: _Member, target: Path, depth: int) -> None:
+    def _open_inner(self, target: Path, depth: int) -> None:
         """That waits for each submission's own limits."""
 
-    def _skip(self, name: str, reason: str) -> None:
-        super()._skip(name, reason)
-        self.skipped[name] = self.notes.pop()
+
+def _file_member(path: Path, name: str) -> Member:
+    try:
+        status = path.lstat()
+    except PermissionError as error:
+        return _locked(name, error)
+    opener = (lambda: path.open("rb")) if stat.S_ISREG(status.st_mode) else None
+    return Member(name, status.st_size, opener)
 
 
-def is_clutter(name: str) -> bool:
-    return name.startswith(".") or name in _CLUTTER
+def _locked(name: str, error: OSError) -> Member:
+    def refuse() -> None:
+        raise error
+
+    return Member(name, 0, refuse)
 
 
-def _file_member(path: Path, name: str) -> _Member:
-    status = path.lstat()
-    plain = stat.S_ISREG(status.st_mode)
-    return _Member(name, status.st_size, (lambda: path.open("rb")) if plain else None)
-
-
-def _folder_members(root: Path, destination: Path) -> Iterator[_Member]:
-    for folder, folders, files in os.walk(root):
-        here = Path(folder)
+def _folder_members(root: Path, destination: Path) -> Members:
+    errors: list[OSError] = []
+    for here, folders, files in walk(root, errors.append):
         if (here != root and "pyvenv.cfg" in files) or here.samefile(destination):
             folders.clear()
             continue
-        links = [name for name in folders if (here / name).is_symlink()]
-        folders[:] = sorted(name for name in folders if not is_clutter(name))
-        for name in sorted(files + links):
-            yield _file_member(here / name, str((here / name).relative_to(root)))
-
-
-def _archive_members(path: Path) -> Iterator[_Member]:
-    form = filetype.match(path, _FORMATS).extension
-    return _zip_members(path) if form == "zip" else _tar_members(_TAR_OPENERS[form](path, "rb"))
-
-
-class _Bounded:
-    """A file that refuses huge reads: both libraries load a header whole, at any size it claims."""
-
-    def __init__(self, file: IO[bytes]) -> None:
-        self._file = file
-
-    def read(self, size: int = -1) -> bytes:
-        if size > _LARGEST_READ:
-            raise PastLimit(f"An archive is refused: its index is over {_LARGEST_READ:,} bytes.")
-        return self._file.read(size)
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._file, name)
-
-
-def _zip_members(path: Path) -> Iterator[_Member]:
-    with path.open("rb") as file:
-        bounded: Any = _Bounded(file)
-        try:
-            archive = zipfile.ZipFile(bounded)
-        except (NotImplementedError, ValueError) as error:
-            raise zipfile.BadZipFile(str(error)) from error
-        for info in archive.infolist():
-            if info.flag_bits & 1:
-                raise zipfile.BadZipFile("it is protected by a password")
-            if info.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
-                raise zipfile.BadZipFile("it uses a rare compression method; zip it again plainly")
-            if not info.filename.endswith(("/", "\\")):
-                link = stat.S_ISLNK(info.external_attr >> 16)
-                opener = None if link else partial(archive.open, info)
-                yield _Member(_zip_name(info), info.file_size, opener)
-
-
-def _zip_name(info: zipfile.ZipInfo) -> str:
-    """macOS writes UTF-8 names without setting the flag that says so."""
-    try:
-        return info.filename if info.flag_bits & 0x800 else info.filename.encode("cp437").decode()
-    except UnicodeError:
-        return info.filename
-
-
-def _tar_members(file: IO[bytes]) -> Iterator[_Member]:
-    bounded: Any = _Bounded(file)
-    with file, tarfile.open(fileobj=bounded, mode="r:", errors="replace") as archive:
-        while info := archive.next():
-            archive.members.clear()  # type: ignore[attr-defined]  # or memory grows with the count
-            if info.isdir():
-                yield _Member(".", 0, None)  # counted, and otherwise ignored
-            else:
-                opener = partial(archive.extractfile, info) if info.isfile() else None
-                yield _Member(info.name, info.size, opener)
+        inside = here.relative_to(root)
+        # A folder past the limits stands for all that it holds, and is skipped as too long a path.
+        too_deep = len(inside.parts) >= DEEPEST or len(os.fsencode(here)) > _LONGEST_PATH
+        unopened = {name for name in folders if too_deep or os.path.islink(here / name)}
+        folders[:] = sorted(name for name in folders if not (is_clutter(name) or name in unopened))
+        for name in sorted([*files, *unopened]):
+            yield _file_member(here / name, str(inside / name))
+    for error in errors:
+        if not isinstance(error, PermissionError) or Path(error.filename) == root:
+            raise error
+        yield _locked(os.path.relpath(error.filename, root), error)

@@ -11,7 +11,7 @@ from autograder.submission.sources import SOURCE_SUFFIXES
 from autograder.submission.unpack import is_archive
 from autograder.text import clip
 
-ARCHIVE_SUFFIX = r"(?i)(\.tar(-\d+| ?\(\d+\))?)?\.(gz|tgz|zip|bz2|xz|tar|rar|7z)$"
+ARCHIVE_SUFFIX = r"(?i)(\.tar(-\d+| ?\(\d+\))?)?\.(gz|tgz|zip|bz2|xz|tar|rar|7z|zst|tzst)$"
 
 
 @dataclass(frozen=True)
