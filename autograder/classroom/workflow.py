@@ -74,7 +74,7 @@ def prepare(
     """Bring the store up to date, and complete `job.request`. Returns the keys to grade."""
     store, assignment, request = job.store, job.assignment, job.request
     if options.slurm and request.device == "auto":
-        request = replace(request, device="cuda" if job.course.settings.slurm.gpus else "cpu")
+        request = replace(request, device="cuda" if job.course.settings.slurm.has_gpu else "cpu")
     if options.retime and not (request.device == "cuda" or find_gpus(request.device)):
         raise UsageError("--retime needs a GPU.")
     guards.require_same_course(store, job.course, assignment)

@@ -12,6 +12,7 @@ from pydantic import AfterValidator, Field, Strict, StrictBool, StrictInt
 from tomlkit.exceptions import TOMLKitError
 
 from autograder import validation
+from autograder.course.slurm import Slurm
 from autograder.emulator.cards import A100, CARDS
 from autograder.errors import UsageError
 from autograder.text import decode
@@ -121,18 +122,6 @@ class AssignmentSettings:
 
 
 @dataclass(frozen=True)
-class Slurm:
-    account: str = ""
-    partition: str = ""
-    gpus: str = "1"  # a whole card, for timing
-    debug_gpus: str = ""  # what students debug on, if that is something smaller
-    time: str = "00:30:00"
-    concurrency: Annotated[StrictInt, Field(ge=1)] = 4
-    cpus: Annotated[StrictInt, Field(ge=1)] = 4  # for each array task, as is the memory
-    memory: str = "24G"
-
-
-@dataclass(frozen=True)
 class Late:
     percent_per_day: Annotated[Number, Field(ge=0, le=100)] = 0.0  # of the points earned
     grace_minutes: Annotated[StrictInt, Field(ge=0, le=10**6)] = 0
@@ -147,7 +136,7 @@ class CourseSettings:
     term: str = ""
     handin: str = "{name}-{assignment}"
     gpu: str = ""
-    slurm: Slurm = Slurm()
+    slurm: Slurm = field(default_factory=Slurm)
     timezone: str = "UTC"
     hand_marking: Literal["csv", "gradescope"] = "csv"  # where tasks with a rubric are marked
     late: Late = Late()

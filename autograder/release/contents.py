@@ -1,6 +1,7 @@
 """The allow-list: each file that may leave the instructor's repository, by its path out there."""
 
 import re
+import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -158,22 +159,20 @@ def _late_policy(late: Late) -> str:
 
 def _slurm_scripts(course: Course) -> Files:
     slurm = course.settings.slurm
+    for key in ("account", "partition", "gpus", "debug_gpus", "time", "memory"):
+        if not re.fullmatch(r"[\w.,:@/+=-]*", value := getattr(slurm, key)):
+            raise UsageError(f"course.toml: Slurm would not take {value!r} for its {key}.")
 
-    def options(gpus: str) -> list[str]:
-        values = {"account": slurm.account, "partition": slurm.partition, "gpus": gpus}
-        values |= {"time": slurm.time, "cpus-per-task": str(slurm.cpus), "mem": slurm.memory}
-        for key, value in values.items():
-            if not re.fullmatch(r"[\w.,:@/+=-]*", value):
-                raise UsageError(f"course.toml: Slurm would not take {value!r} for its {key}.")
-        return [f"--{key}={value}" for key, value in values.items() if value]
+    def options(*, debugging: bool) -> list[str]:
+        """Quoted for the shell. sbatch reads the same quotes in its own lines."""
+        return list(map(shlex.quote, slurm.for_students(debugging=debugging).arguments()))
 
-    def batch(target: str, gpus: str) -> bytes:
-        lines = "\n".join(f"#SBATCH {option}" for option in options(gpus))
+    def batch(target: str, *, debugging: bool) -> bytes:
+        lines = "\n".join(f"#SBATCH {option}" for option in options(debugging=debugging))
         return fill(_TEMPLATES / "job.sbatch", target=target, options=lines)
 
-    small = slurm.debug_gpus or slurm.gpus
     return {
-        "slurm/shell.sh": fill(_TEMPLATES / "shell.sh", options=" ".join(options(small))),
-        "slurm/test.sbatch": batch("test", small),
-        "slurm/bench.sbatch": batch("bench", slurm.gpus),
+        "slurm/shell.sh": fill(_TEMPLATES / "shell.sh", options=" ".join(options(debugging=True))),
+        "slurm/test.sbatch": batch("test", debugging=True),
+        "slurm/bench.sbatch": batch("bench", debugging=False),
     }

@@ -13,6 +13,8 @@ import pytest
 from class_course import RIGHT, UNMASKED, Classroom
 from samples import ROOT
 
+from autograder.course.layout import load_course
+from autograder.release.contents import _slurm_scripts
 from scripts.sample_class import write_export
 
 pytestmark = pytest.mark.slow
@@ -34,10 +36,15 @@ SelectType=select/cons_tres
 SelectTypeParameters=CR_Core
 SchedulerParameters=sched_interval=1,batch_sched_delay=0
 SlurmdParameters=config_overrides
-NodeName=localhost CPUs=2 RealMemory=4000
+GresTypes=gpu
+NodeName=localhost CPUs=2 RealMemory=4000 Features=fast Gres=gpu:a100:1
 PartitionName=debug Nodes=localhost Default=YES
 """
 SETTINGS = '[slurm]\npartition = "debug"\ngpus = ""\ncpus = 1\nmemory = "1500M"\nconcurrency = 2\n'
+
+
+COMMENT = "$(touch made) #1; a b"
+SITE = f'options = ["--constraint=fast|fast", "--gres=gpu:a100:1", "--comment={COMMENT}", "--hold"]'
 
 
 def call(*command):
@@ -72,6 +79,7 @@ def cluster():
         (folder / "key").write_bytes(os.urandom(128))
         (folder / "key").chmod(0o600)
         (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, ports=free_ports()))
+        (folder / "gres.conf").write_text("Name=gpu Type=a100 File=/dev/null\n")
         patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
         munge = (
             "munged -F -f --key-file=key --pid-file=m.pid --seed-file=seed --socket=$PWD/munge.sock"
@@ -130,3 +138,35 @@ def test_a_refusal_is_passed_on(cluster, tmp_path, autograder):
     assert done.returncode == 3
     assert "partition" in done.stderr
     assert "course.toml" in done.stderr
+
+
+def test_a_site_s_options_reach_every_job_and_only_gather_has_no_gpu(cluster, tmp_path):
+    room = Classroom(tmp_path, SETTINGS + SITE)
+    write_export(room.export, [RIGHT])
+    command = [sys.executable, "-m", "autograder", *room.arguments, "--device=auto", "--slurm"]
+    with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as login:
+        assert "You may log out" in next(line for line in login.stdout if "Waiting" in line)
+        login.kill()
+    (tmp_path / "job").write_bytes(_slurm_scripts(load_course(room.course))["slurm/bench.sbatch"])
+    call("sbatch", tmp_path / "job")
+    queue = call("squeue", "-h", "--states=PD", "--sort=i", "-o", "%b~%f~%k").splitlines()
+    call("scancel", "--partition=debug")
+    jobs = [line.split("~") for line in queue]
+    assert sorted("gpu:a100:1" in job[0] for job in jobs) == [False, True, True]
+    assert [job[1:] for job in jobs] == [["fast|fast", COMMENT]] * 3
+
+
+def test_the_wait_goes_on_if_the_gather_job_is_refused(cluster, tmp_path, autograder):
+    """The real controller refuses it, as a site's filter would, for want of a partition."""
+    room = Classroom(tmp_path, SETTINGS)
+    write_export(room.export, [UNMASKED])
+    (tmp_path / "sbatch").write_text(
+        '#!/bin/sh\ncase "$*" in *autograder-gather*) set -- "$@" --partition=absent;; esac\n'
+        f'exec {shutil.which("sbatch")} "$@"\n'
+    )
+    (tmp_path / "sbatch").chmod(0o755)
+    environment = {**os.environ, "PATH": f"{tmp_path}:{os.environ['PATH']}"}
+    done = autograder(*room.arguments, "--slurm", env=environment)
+    assert done.returncode == 0, done.stderr
+    for words in ("The array is queued", "partition", "run the same command again", "50 / 100"):
+        assert words in done.stdout

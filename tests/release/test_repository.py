@@ -174,6 +174,7 @@ def test_a_bad_manifest_is_refused(private, out, text):
 
 def test_slurm_scripts_carry_the_settings(private, out, tmp_path):
     settings = '[slurm]\naccount = "cs1"\ngpus = "a100:1"\ndebug_gpus = "a100_1g.5gb:1"\n'
+    settings += 'options = ["--comment=$(echo a); b"]\n'
     append(private / "course.toml", settings)
     release(private, out, "hw1")
     for name, gpus in (("test", "a100_1g.5gb:1"), ("bench", "a100:1")):
@@ -191,6 +192,7 @@ def test_slurm_scripts_carry_the_settings(private, out, tmp_path):
     assert run("slurm/bench.sbatch", "HW=hw1") == "make bench HW=hw1\n"
     shell = run("slurm/shell.sh", "--time=5")
     assert re.fullmatch(r"make setup\nsrun --account=cs1 .* --time=5 --pty bash\n", shell)
+    assert "--comment=$(echo a); b --time" in shell
 
 
 def test_a_slurm_setting_cannot_become_a_command(private, out):

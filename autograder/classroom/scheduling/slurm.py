@@ -24,6 +24,7 @@ from autograder.classroom.scheduling.pool import grade_all
 from autograder.classroom.store.final import VERSION
 from autograder.classroom.store.folder import Store
 from autograder.classroom.store.records import ClassList
+from autograder.course.slurm import Slurm
 from autograder.errors import GraderError, UsageError
 from autograder.files import PACKAGE, fingerprint, write_atomically
 from autograder.text import counted
@@ -41,12 +42,19 @@ class Batch:
     shares: tuple[tuple[str, ...], ...] = ()
     attempt: int = 0
     version: int = VERSION
+    has_gather_job: bool = False
 
 
 @dataclass(frozen=True)
 class Receipt:
     failures: dict[str, str] = field(default_factory=dict)
     version: int = VERSION
+
+
+class _Refused(GraderError):
+    def __init__(self, reason: str) -> None:
+        super().__init__(f"{reason}\nCheck [slurm] in course.toml.")
+        self.reason = reason or "It gave no reason."
 
 
 def is_running(store: Store) -> bool:
@@ -67,7 +75,10 @@ def follow(store: Store, say: Callable[[str], None]) -> tuple[Overview, dict[str
     batch, shown, pause = store.load(Batch), -1, 1.0
     assert batch.request is not None
     job = ClassJob(batch.request)
-    say("Waiting for Slurm. You may log out: the jobs will finish and write the reports.")
+    if batch.has_gather_job:
+        say("Waiting for Slurm. You may log out: the jobs will finish and write the reports.")
+    else:
+        say("Waiting for Slurm. If you log out, run the same command again to write the reports.")
     while True:
         with store.locked(wait=True):
             if store.load(Batch).request is None:
@@ -112,30 +123,36 @@ def _submit(
     logs = _receipt(store, batch, 0).parent
     logs.mkdir(parents=True, exist_ok=True)
     store.save(batch)
-    gpus = "" if job.request.device == "cpu" else slurm.gpus
-    chosen = {
-        "account": slurm.account,
-        "partition": slurm.partition,
-        "gpus": gpus,
-        "time": slurm.time,
-    }
-    chosen |= {"cpus-per-task": str(slurm.cpus), "mem": slurm.memory, "nodes": "1"}
-    options = [f"--{name}={value}" for name, value in chosen.items() if value]
     pattern = str(logs).replace("%", "%%")
 
-    def sbatch(step: str, *more: str) -> str:
+    def sbatch(step: str, resources: Slurm, *more: str) -> str:
         command = [sys.executable, "-m", __spec__.name, step, str(store.out), _token(batch)]
         script = f"#!/bin/sh\ncd {shlex.quote(str(PACKAGE.parent))} && exec {shlex.join(command)}\n"
-        return _call(["sbatch", "--parsable", *options, *more], script).split()[-1].split(";")[0]
+        options = ["--parsable", "--nodes=1", *resources.arguments(), *more]
+        return _call(["sbatch", *options], script).split()[-1].split(";")[0]
 
-    array = f"--array={','.join(map(str, indices))}%{slurm.concurrency}"
     array_id = sbatch(
-        "grade", array, f"--job-name={_job_name(store)}", f"--output={pattern}/%A_%a.log"
+        "grade",
+        slurm.without_gpu() if job.request.device == "cpu" else slurm,
+        f"--array={','.join(map(str, indices))}%{slurm.concurrency}",
+        f"--job-name={_job_name(store)}",
+        f"--output={pattern}/%A_%a.log",
     )
-    # The same resources as the array's, since a GPU partition may refuse a job without a GPU.
-    after = f"--dependency=afterany:{array_id}"
-    sbatch("gather", after, "--job-name=autograder-gather", f"--output={pattern}/%j_gather.log")
+    refusal = ""
+    try:
+        sbatch(
+            "gather",
+            slurm.without_gpu(),
+            f"--dependency=afterany:{array_id}",
+            "--job-name=autograder-gather",
+            f"--output={pattern}/%j_gather.log",
+        )
+        store.save(replace(batch, has_gather_job=True))
+    except _Refused as error:  # as a GPU partition may do to a job without a GPU
+        refusal = error.reason
     say(f"Submitted job {array_id}: {counted(len(indices), 'array task')}. The logs are in {logs}")
+    if refusal:
+        say(f"The array is queued, but Slurm refused the job that writes the reports:\n{refusal}")
 
 
 def _unfinished(store: Store, batch: Batch) -> list[int]:
@@ -178,7 +195,7 @@ def _call(command: list[str], script: str = "") -> str:
     except FileNotFoundError:
         raise UsageError(f"There is no {command[0]} here. Use --slurm on a login node.") from None
     if done.returncode:
-        raise GraderError(f"{done.stderr.strip()}\nCheck [slurm] in course.toml.")
+        raise _Refused(done.stderr.strip())
     return done.stdout
 
 
