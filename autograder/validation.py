@@ -56,7 +56,7 @@ def load_stored(kind: type[T], path: Path) -> T:
     except OSError as error:
         raise UsageError(f"Cannot read {path}: {error.strerror}.") from error
     except ValueError as error:
-        raise Damaged(f"{path} is damaged: {str(error).rstrip('.')}.") from error
+        raise Damaged(f"Cannot read {path}, which is damaged: {str(error).rstrip('.')}.") from error
 
 
 def as_json(stored: Any) -> str:

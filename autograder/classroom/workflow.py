@@ -19,9 +19,10 @@ from autograder.classroom.scheduling.gpus import find_gpus
 from autograder.classroom.scheduling.plan import ANY_CARD
 from autograder.classroom.scheduling.pool import grade_all
 from autograder.classroom.store.folder import Store
-from autograder.classroom.store.intake import admit, inherit, record_replacement, work_version
+from autograder.classroom.store.intake import admit, work_version
 from autograder.classroom.store.records import ClassList, Intake, Ledger, Replacements
 from autograder.classroom.store.repair import repair
+from autograder.classroom.store.replacements import inherit, record_replacement
 from autograder.classroom.totals import Totals, read_rows
 from autograder.errors import UsageError
 from autograder.text import counted
@@ -76,7 +77,7 @@ def prepare(
     """Bring the store up to date, and complete `job.request`. Returns the keys to grade."""
     store, assignment, request = job.store, job.assignment, job.request
     if options.slurm and request.device == "auto":
-        request = replace(request, device="cuda" if job.course.settings.slurm.gpus else "cpu")
+        request = replace(request, device="cuda" if job.course.settings.slurm.has_gpu else "cpu")
     if options.retime and not (request.device == "cuda" or find_gpus(request.device)):
         raise UsageError("--retime needs a GPU.")
     guards.require_same_course(store, job.course, assignment)

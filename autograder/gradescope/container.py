@@ -29,9 +29,10 @@ from autograder.submission.sources import Submission, open_submission
 
 def main(root: Path) -> None:
     course = load_course(root / "source" / "course")
+    tasks = course.assignment().tasks
     with contextlib.ExitStack() as stack:
         try:
-            submission = stack.enter_context(open_submission(root / "submission"))
+            submission = stack.enter_context(open_submission(root / "submission", tasks))
         except UsageError as error:
             submission, refusal = None, f"{error} Upload what `make submit` packs."
         final = _final(root, whole_digest(course.assignment(), submission) if submission else "")

@@ -8,6 +8,7 @@ from notebook_samples import notebook
 
 from autograder.classroom import workflow
 from autograder.classroom.scheduling.class_job import ClassJob
+from autograder.classroom.store.intake import work_version
 from autograder.classroom.store.records import ClassList, Intake, Sources
 from autograder.submission import sources
 from autograder.submission.locate import locate
@@ -60,11 +61,12 @@ def test_a_folder_from_before_notebooks_keeps_its_work(room, tmp_path, monkeypat
         store, key, _ = read(
             room, student="student-01", replacement=tmp_path / "add.py", reason="Typo"
         )
-    before = store.load(Intake, key)
-    store.save(replace(before, content="", work="", version=1), key)
+    before = replace(store.load(Intake, key), content="", work="", unread=(), version=1)
+    store.save(before, key)
+    version = work_version(store, key, before)
     read(room)
     after = store.load(Intake, key)
     assert "add.ipynb" in store.load(Sources, key).files
-    assert replace(after, digest=before.digest, content=before.content) == before
+    assert (work_version(store, key, after), after.code) == (version, before.code)
     write_files(room.export, {"student-01/add.ipynb": notebook("print(2)")})
-    assert read(room)[0].load(Intake, key).work != before.work
+    assert work_version(store, key, read(room)[0].load(Intake, key)) != version

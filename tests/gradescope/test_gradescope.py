@@ -13,11 +13,14 @@ from pathlib import Path
 
 import psutil
 import pytest
+from class_course import RIGHT
+from class_term import FULL, Term, student
 
 from autograder.classroom.store.final import FILE, STUDENTS, Final, Submitter, load_finals
 from autograder.gradescope.matching import find_final
 from autograder.submission import pack
 from autograder.validation import as_json
+from scripts.sample_class import write_files
 
 pytestmark = pytest.mark.slow
 
@@ -180,6 +183,25 @@ def test_privacy_and_the_deadline(container):
     assert (root / "runtime/grader/autograder/sandbox/wire.py").stat().st_mode & 0o004
 
 
+def test_a_student_s_own_due_date_counts_in_both_stages(container, tmp_path, monkeypatch):
+    term = Term(tmp_path / "term", monkeypatch)
+    for name in ("pyproject.toml", "constraints.txt"):
+        shutil.copy(ROOT / name, term.course)
+    write_files(container.root / "submission", RIGHT)
+    user = {"email": "S1@example.edu", "assignment": {"due_date": "2030-10-02T19:59:59.000-04:00"}}
+    (container.root / "submission_metadata.json").write_text(json.dumps({"users": [user]}))
+    container.build("lab", "--course", term.course)
+    first = container.run()
+    for more, total in (({":results": first}, "90"), ({}, "80")):
+        term.gradescope({1: ([student(1)], RIGHT, 30, more)})
+        term.grade()
+        term.enter("student-01", FULL)
+        assert term.grade().rows[0].exported == total
+    container.build("lab", "--course", term.course, "--grades", term.out)
+    second = container.run()
+    assert (second["score"], second["visibility"]) == (90, "after_published")
+
+
 def test_a_grader_that_cannot_start_leaves_everything_pending(container):
     container.build("hw1")
     (container.root / "source/grader/autograder/judge/grader.py").write_text("raise MemoryError")
@@ -213,6 +235,7 @@ def test_grades_that_cannot_be_published_are_refused(autograder, tmp_path, hw, p
         (STUDENT, Submitter(id="0042", email="new@example.edu"), True),
         (Submitter(name="student-01"), STUDENT, True),
         (STUDENT, Submitter("student-01", email="namesake@example.edu"), False),
+        (STUDENT, Submitter("student-02", "0042", "mistyped-the-id@example.edu"), False),
         (Submitter(), Submitter(), False),
     ],
 )

@@ -1,7 +1,6 @@
 """A class's archive, unpacked in the store once for as long as it stays the same."""
 
 import os
-import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -9,7 +8,7 @@ from autograder.classroom.exports.handin import Handin
 from autograder.classroom.store.folder import Store
 from autograder.classroom.store.records import Export
 from autograder.errors import UsageError
-from autograder.files import fingerprint
+from autograder.files import fingerprint, remove_tree, walk
 from autograder.submission.unpack import is_archive, is_clutter, unpack_export
 
 
@@ -25,7 +24,7 @@ def open_export(store: Store, source: Path) -> tuple[Path, Export]:
     root, export = store.folder / "export", store.load(Export)
     if export.stamp != _stamp(source, root):
         store.save(Export())
-        shutil.rmtree(root, ignore_errors=True)
+        remove_tree(root)
         root.mkdir(parents=True)
         skipped, lost = unpack_export(source, root)
         store.save(export := Export(_stamp(source, root), skipped, tuple(lost)))
@@ -34,7 +33,7 @@ def open_export(store: Store, source: Path) -> tuple[Path, Export]:
 
 def _stamp(source: Path, root: Path) -> str:
     """It covers the unpacked files, so that a damaged one is not taken for a student's own."""
-    paths = [os.path.join(folder, name) for folder, _, names in os.walk(root) for name in names]
+    paths = [os.path.join(folder, name) for folder, _, names in walk(root) for name in names]
     sizes = sorted((path, os.lstat(path).st_size) for path in paths)
     return fingerprint(source, source.stat().st_size, source.stat().st_ctime_ns, sizes)
 
