@@ -9,6 +9,7 @@ import pypdf
 
 from autograder.audit.variants import Variant, solution_files
 from autograder.course.layout import Assignment
+from autograder.submission.sources import open_submission
 
 Files = Mapping[str, str | bytes]
 
@@ -56,3 +57,13 @@ def write_export(folder: Path, submissions: Sequence[Files]) -> None:
             "  :created_at: 2020-04-26 17:34:00.861687000 Z\n  :status: processed\n"
         )
     write_files(folder, {"submission_metadata.yml": "---\n" + "".join(entries)})
+
+
+def read_folders(source: Path) -> dict[str, dict[str, str]]:
+    """The source files of each folder in a folder or an archive, by the folder's name."""
+    found: dict[str, dict[str, str]] = {}
+    with open_submission(source) as opened:
+        for path, text in opened.sources.items():
+            folder, _, name = path.partition("/")
+            found.setdefault(folder, {})[name] = text
+    return found

@@ -1,0 +1,1 @@
+"""Which submissions are alike, beyond what the whole class has in common."""
