@@ -16,6 +16,7 @@ from autograder.classroom.scheduling.class_job import ClassJob, Request
 from autograder.classroom.scheduling.gpus import find_gpus
 from autograder.classroom.scheduling.plan import ANY_CARD
 from autograder.classroom.scheduling.pool import grade_all
+from autograder.classroom.similarity.folders import remember
 from autograder.classroom.store.intake import admit, record_replacement
 from autograder.classroom.store.records import ClassList, Intake, TaskRuns
 from autograder.errors import UsageError
@@ -32,6 +33,7 @@ class ClassOptions:
     replacement: Path | None = None
     reason: str = ""
     slurm: bool = False
+    compare: tuple[str, ...] = ()
 
 
 def grade_class(
@@ -88,6 +90,7 @@ def prepare(
         request = replace(request, retime_before=time.time())
     elif options.retime:
         members = replace(members, round=members.round + 1)
+    remember(store, options.compare, Path(request.source))
     store.save(members)
     handed_in = sum(bool(handin.files or handin.problem) for handin in members.handins.values())
     say(f"Reading {counted(handed_in, 'submission')}")

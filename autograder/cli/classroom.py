@@ -85,6 +85,10 @@ def grade_class(
     roster: Annotated[
         Path | None, typer.Option(metavar="CSV", help="Joined by id or email, and remembered.")
     ] = None,
+    compare: Annotated[
+        list[str] | None,
+        typer.Option(metavar="DIR", help="Look for similar code here too. Repeatable; remembered."),
+    ] = None,
     slurm: Annotated[
         bool, typer.Option("--slurm", help="Grade in a job array, and wait for it.")
     ] = False,
@@ -131,7 +135,9 @@ def grade_class(
         str(found.root), assignment.name, str(folder), str(out),
         device.value, timeout, tuple(task or ()), unconfined, jobs or 0,
     )  # fmt: skip
-    options = workflow.ClassOptions(roster, retime, student or "", replace, reason or "", slurm)
+    options = workflow.ClassOptions(
+        roster, retime, student or "", replace, reason or "", slurm, tuple(compare or ())
+    )
     overview, failures = workflow.grade_class(
         request, options, lambda line: print(line, flush=True)
     )

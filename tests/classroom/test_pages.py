@@ -2,6 +2,7 @@
 
 import pytest
 from class_course import RIGHT, Classroom, edit
+from selenium.webdriver import Keys
 from selenium.webdriver.common.by import By
 
 from autograder.classroom.store.folder import Store
@@ -63,3 +64,69 @@ def test_feedback_is_a_click_away_and_fits_a_phone(browser, room):
     assert "hidden input" not in browser.page_source
     assert not browser.find_elements(By.CSS_SELECTOR, "img, #injected")
     assert not browser.execute_script(overflow)
+
+
+@pytest.fixture(scope="module")
+def marked(tmp_path_factory):
+    """Two fail `double`, and staff give one of them its points. Two have code that is alike."""
+    room = Classroom(tmp_path_factory.mktemp("marked"))
+    alike = {f"<i>{name}": RIGHT[name].replace("offsets", "at") for name in ("add.py", "double.py")}
+    alike["<i>add.py"] = alike["<i>add.py"].replace(
+        "    out =", f"    print('{MARKUP}')\n    out ="
+    )
+    own = [{"add.py": f"def add(x):\n    return {formula}\n"} for formula in ("-~x", "x.inc")]
+    write_export(room.export, [RIGHT, own[0], {"notes.txt": ""}, alike, own[1]])
+    edit(room.export / "submission_metadata.yml", ":name: student-05", ":name: Élan")
+    room.invent_results()
+    for key in ("student-01", "student-02"):
+        runs = Store(room.out).load(TaskRuns, key)
+        runs.tasks["double"].grade["tasks"][0]["checks"][0].update(status="failed", kind="race")
+        Store(room.out).save(runs, key)
+    rows = ["student-01,30,Regraded,6,4", "student-02,,,0,0"]
+    room.mark("student,override double,reason,report plots,report text", *rows)
+    room.grade()
+    return room
+
+
+def students(browser):
+    links = browser.find_elements(By.CSS_SELECTOR, "#students td > a:first-child")
+    return [link.text.removeprefix("student-") for link in links if link.is_displayed()]
+
+
+def test_the_table_is_sorted_and_filtered_from_the_keyboard(browser, marked):
+    browser.get((marked.out / "index.html").as_uri())
+    points = browser.find_element(By.XPATH, "//button[.='Points']")
+    points.send_keys(Keys.ENTER)
+    assert students(browser) == ["02", "Élan", "04", "01", "03"]
+    points.send_keys(Keys.SPACE)
+    assert students(browser) == ["01", "Élan", "04", "02", "03"]
+    assert text(browser, "[aria-sort=descending]") == "Points"
+    browser.find_element(By.ID, "state").send_keys("pending")
+    assert students(browser) == ["Élan", "04"]
+    browser.find_element(By.ID, "search").send_keys("ELAN 05@example")
+    assert students(browser) == ["Élan"] and text(browser, "#count") == "1 of 5"
+
+
+def test_an_overridden_task_is_marked_and_not_red(browser, marked):
+    browser.get((marked.out / "index.html").as_uri())
+    assert [cell.text for cell in browser.find_elements(By.CSS_SELECTOR, "td.failed")] == ["0"]
+    assert text(browser, "td.overridden") == "30*"
+
+
+def test_code_is_a_click_away_and_stays_text(browser, marked):
+    browser.get((marked.out / "index.html").as_uri())
+    assert len(browser.find_elements(By.LINK_TEXT, "(code)")) == 4
+    browser.find_element(By.CSS_SELECTOR, "a[href='code/student-04.html']").click()
+    assert text(browser, "h2") == "<i>add.py"
+    assert text(browser, "tr:nth-child(10)").split(None, 1) == ["10", f"print('{MARKUP}')"]
+    assert not browser.find_elements(By.CSS_SELECTOR, "img, i, #injected, script")
+
+
+def test_a_pair_is_shown_side_by_side_with_shared_lines_marked(browser, marked):
+    browser.get((marked.out / "index.html").as_uri())
+    browser.find_element(By.LINK_TEXT, "student-01 and student-04").click()
+    shared = [line.text.strip() for line in browser.find_elements(By.TAG_NAME, "mark")]
+    for name in ("offsets", "at"):
+        assert f"{name} = tl.program_id(0) * 1024 + tl.arange(0, 1024)" in shared
+    assert MARKUP in text(browser, "body") and MARKUP not in "".join(shared)
+    assert not browser.find_elements(By.CSS_SELECTOR, "img, i, #injected, script")

@@ -24,7 +24,8 @@ def show_class(out: Console, overview: Overview) -> None:
             table.add_row(row.key, row.state, wording.points(row.total) if shown else "")
         out.print(table)
     show_changes(out, overview)
-    attention = [*overview.notes, *(f"{r.key}: {c}" for r in overview.rows for c in r.concerns)]
+    attention = [*overview.notes, *overview.similarity.attention]
+    attention += [f"{row.key}: {concern}" for row in overview.rows for concern in row.concerns]
     if len(attention) > _MOST_LINES:
         attention[_MOST_LINES:] = [f"And {len(attention) - _MOST_LINES:,} more, in index.html."]
     _section(out, "Needs attention:", attention)

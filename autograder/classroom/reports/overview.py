@@ -3,10 +3,11 @@
 import statistics
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from autograder.classroom.assessment import Assessment, State
 from autograder.classroom.exports.handin import Person
+from autograder.classroom.similarity.scoring import IDENTICAL
 from autograder.classroom.store.records import Change
 from autograder.course.settings import Task
 from autograder.grades import score
@@ -22,6 +23,7 @@ class Cell:
     status: Status
     bug: str  # the kind of the failure that the student reads first
     speed_up: float  # over torch, as a geometric mean; 0 if no time counts
+    overridden: bool = False  # staff set the points, in place of the tests
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,34 @@ class StudentRow:
 
 
 @dataclass(frozen=True)
+class SimilarPair:
+    first: str  # a key
+    second: str  # a key, or a place in a folder that was compared
+    first_names: str
+    second_names: str
+    score: int
+    where: str
+    page: str = ""  # only the top pairs have one
+
+    @property
+    def identical(self) -> bool:
+        return self.score == IDENTICAL
+
+
+@dataclass(frozen=True)
+class Similarity:
+    pairs: tuple[SimilarPair, ...] = ()  # the most alike first
+    folders: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()  # on what could not be compared
+
+    @property
+    def attention(self) -> tuple[str, ...]:
+        same = {name for p in self.pairs if p.identical for name in (p.first, p.second)}
+        line = f"{len(same):,} submissions have the same files as another: see similarity.csv."
+        return (*([line] if same else []), *self.notes)
+
+
+@dataclass(frozen=True)
 class Overview:
     title: str
     tasks: tuple[Task, ...]
@@ -54,6 +84,7 @@ class Overview:
     card: str
     changes: tuple[Change, ...]  # made by this run
     bug_kinds: Mapping[str, BugKind]
+    similarity: Similarity = field(default_factory=Similarity)
 
     @property
     def possible(self) -> float:
@@ -74,7 +105,7 @@ def cells(assessment: Assessment) -> tuple[Cell, ...]:
             t.speed_up for check in task.checks if check.status == "passed" for t in check.timings
         ]
         speed_up = statistics.geometric_mean(speed_ups) if speed_ups else 0.0
-        found.append(
-            Cell(points.earned, bool(points.pending), score.task_status(task), bug, speed_up)
-        )
+        status = score.task_status(task)
+        overridden = task.id in assessment.awards and not task.by_hand
+        found.append(Cell(points.earned, bool(points.pending), status, bug, speed_up, overridden))
     return tuple(found)

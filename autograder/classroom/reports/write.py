@@ -17,6 +17,7 @@ from autograder.classroom.people.marks import Marks
 from autograder.classroom.reports import gradebook, pages
 from autograder.classroom.reports.final_results import final_results
 from autograder.classroom.reports.overview import Overview, StudentRow, cells
+from autograder.classroom.reports.staff import write_staff_pages
 from autograder.classroom.store import final
 from autograder.classroom.store.folder import Store, write_if_changed
 from autograder.classroom.store.intake import report_path
@@ -98,7 +99,9 @@ def write_reports(
         store.out / "canvas.csv", gradebook.canvas(overview, rules.assignment.settings.title)
     )
     write_if_changed(store.out / "changes.csv", gradebook.changes(history.changes))
-    write_if_changed(store.out / "index.html", pages.index(overview, history.changes))
+    overview = write_staff_pages(
+        store, rules.course, rules.assignment, members, overview, history.changes
+    )
     store.save(replace(history, marks=stamp, marked=bool(entered)))
     return overview
 

@@ -34,6 +34,15 @@ class Export:
 
 
 @dataclass(frozen=True)
+class Compared:
+    """The folders that --compare named."""
+
+    FILE: ClassVar = "compared.json"
+    folders: tuple[str, ...] = ()
+    version: int = VERSION
+
+
+@dataclass(frozen=True)
 class Intake:
     FILE: ClassVar = "intake.json"
     stamp: str = ""  # of the files' sizes and times, to tell when they need reading again
