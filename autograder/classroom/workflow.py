@@ -18,6 +18,7 @@ from autograder.classroom.scheduling.class_job import ClassJob, Request
 from autograder.classroom.scheduling.gpus import find_gpus
 from autograder.classroom.scheduling.plan import ANY_CARD
 from autograder.classroom.scheduling.pool import grade_all
+from autograder.classroom.similarity.folders import remember
 from autograder.classroom.store.folder import Store
 from autograder.classroom.store.intake import admit, work_version
 from autograder.classroom.store.records import ClassList, Intake, Ledger, Replacements
@@ -38,6 +39,7 @@ class ClassOptions:
     replacement: Path | None = None
     reason: str = ""
     slurm: bool = False
+    compare: tuple[str, ...] = ()
 
 
 def grade_class(
@@ -93,6 +95,7 @@ def prepare(
         request = replace(request, retime_before=time.time())
     elif options.retime:
         members = replace(members, round=members.round + 1)
+    remember(store, options.compare, Path(request.source))
     # In this order, a run that is killed at any step has tied no entry to newer work.
     book = store.load(Ledger)
     unseen = [key for key in earlier.handins if not book.shown.keys() >= {*earlier.owners[key]}]
