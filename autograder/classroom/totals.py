@@ -36,7 +36,8 @@ class Totals:
         parts: list[tuple[tuple[Person, ...], Assessment]] = []
         for number, person in zip(self._members.owners[key], handin.people, strict=True):
             entered = self.decisions.for_person(key, number, version)
-            if (entered.replaced or was_damaged(store, Replacements, key)) and "+" not in version:
+            had_one = entered.replaced or was_damaged(store, Replacements, key)
+            if had_one and not store.path(Replacements, key).exists():
                 text = "Staff replaced files, which this folder lacks: give --replace again."
                 doubts = (*entered.doubts, Doubt(text, short_code("replaced", key, version)))
                 entered = replace(entered, doubts=doubts)

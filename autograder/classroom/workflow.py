@@ -129,7 +129,9 @@ def _record_versions(store: Store, rules: GradingRules, members: ClassList) -> N
     keys = {frozenset(members.owners[key]): key for key in members.handins}
     for row in rows:
         if row.people in keys and (made := store.load(Replacements, keys[row.people]).made):
-            cells[row.number]["replaced"] = f"on {made[-1].time[:10]}: {made[-1].reason}"
+            in_force = "+" in versions[min(row.people)]
+            text = f"on {made[-1].time[:10]}: {made[-1].reason}"
+            cells[row.number]["replaced"] = text if in_force else ""
     update_marks(store.out / marks.FILE, sheet, rows, rules.tasks, members, cells)
     written = tuple(f"{row.label}: {cells[row.number]['work']}" for row in rows)
     store.save(replace(book, shown=book.shown | versions, written=written))

@@ -12,6 +12,7 @@ from dataclasses import dataclass, field
 import pytest
 from class_term import CODE, Student, Term
 
+from autograder.classroom.reports import write
 from scripts.sample_class import write_files
 
 PEOPLE = range(5)
@@ -246,6 +247,7 @@ ONE_ROW = 'rubric = [{ id = "plots", title = "Plots", points = 10 }]\n'
 @pytest.mark.parametrize("seed", range(int(os.environ.get("TERMS", 12))))
 def test_a_random_term(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
+    monkeypatch.setattr(write, "write_staff_pages", lambda *given: given[4])  # half of the time
     term, chance = Term(tmp_path, monkeypatch), random.Random(seed)
     term.assignment.write_text(term.assignment.read_text().partition("rubric = [")[0] + ONE_ROW)
     model = Model(term, chance, monkeypatch)

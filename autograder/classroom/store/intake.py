@@ -74,14 +74,17 @@ def admit(store: Store, assignment: Assignment, key: str, handin: Handin) -> Non
         same &= bool(earlier.problem) == bool(intake.problem)
     store.save(Sources(sources), key)
     doubts = tuple(_passed_over(assignment, handin, sources)) if code and not replaced else ()
-    intake = replace(intake, stamp=stamp, code=code, doubts=doubts, content=content)
+    intake = replace(
+        intake, stamp=stamp, code=code, doubts=doubts, content=content, old_digest=of_files
+    )
     work = _work(earlier) if same else content
     store.save(replace(intake, work=work, resubmitted=earlier.resubmitted and same), key)
 
 
 def work_version(store: Store, key: str, intake: Intake) -> str:
     """It changes with the hand-in. After a + comes what staff have replaced."""
-    made = store.load(Replacements, key).made
+    digests = intake.digest, intake.old_digest or intake.digest
+    made = [each for each in store.load(Replacements, key).made if each.digest in digests]
     if not made:
         return _work(intake)
     files = short_code(sorted(made[-1].files.items()))

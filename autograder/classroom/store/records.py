@@ -69,6 +69,7 @@ class Intake:
     resubmitted: bool = False  # before version 2, which has the ledger for that
     unread: tuple[str, ...] = ()  # files that may hold work
     doubts: tuple[str, ...] = ()  # about work that may not have been graded
+    old_digest: str = ""  # as version 1 took it, and its replacements have it
     content: str = ""  # a fingerprint of all that was handed in, read or not
     work: str = ""  # names that content for the ledger
     version: int = 2  # version 1 left notebooks out of the sources and the digest
