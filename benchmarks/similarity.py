@@ -58,6 +58,8 @@ def show_disguises(honest: Class, given: Given) -> None:
         ("renamed", disguise.LIGHT, 9),
         ("heavy", disguise.HEAVY, 9),
         ("rewritten", disguise.REWRITTEN, 9),
+        ("restyled", disguise.RESTYLED + disguise.HEAVY, 9),
+        ("restyled and rewritten", disguise.RESTYLED + disguise.REWRITTEN, 9),
         ("heavy, the last 3 tasks", disguise.HEAVY, 3),
     ]:
         above, scores, others = 0, list[int](), list[int]()

@@ -33,6 +33,24 @@ _IDIOMS = [
         r"\1\2 = 0\n\1while \2 < \3:\n\5\1    \2 += \4\n",
     ),
 ]
+_STYLES: list[tuple[str, str | Callable[[re.Match[str]], str]]] = [
+    (r"lambda \w+: (\(.*\))$", lambda m: re.sub(r"\w+\['\w+'\]", "64", m[1])),
+    (r"(\w+)\.(?:numel\(\)|size\(0\))", r"\1.shape[0]"),
+    (r"(\w+), (\w+) = (\w+)\.shape$", r"\1, \2 = \3.size(0), \3.size(1)"),
+    (r"torch\.empty\(\((\w+, \w+)\),", r"torch.empty(\1,"),
+    (r", dtype=\w+\.dtype", ""),
+    (r"(tl\.(?:sum|max)\(\w+), (?:axis=)?0\)", r"\1)"),
+    (r"(tl\.(?:sum|max)\(\w+)\)", r"\1, axis=0)"),
+    (r"tl\.zeros\((\([\w, ]+\)|\[[\w, ]+\]),", r"tl.full(\1, 0.0,"),
+    (r"(\w+)(\[[:None, ]+\]) < ([\w.]+)", r"(\1 < \3)\2"),
+    (r"tl\.maximum\((\w+), 0(?:\.0)?\)", r"tl.where(\1 > 0, \1, 0.0)"),
+    (r"tl\.exp2\((\([^()]*\)|\w+) \* LOG2_E\)", r"tl.exp(\1)"),
+    (r"\b1\.442695\d*", "tl.constexpr(1.44269504)"),
+    (
+        r"( +)for (\w+) in range\(0, (\w+), (\w+)\):$",
+        r"\1for step in range(tl.cdiv(\3, \4)):\n\1    \2 = step * \4",
+    ),
+]
 
 
 def disguised(files: Mapping[str, str], how: Sequence[Disguise], seed: int = 0) -> dict[str, str]:
@@ -151,10 +169,55 @@ def rewrite_idioms(module: ast.Module, chance: random.Random) -> None:
     module.body = ast.parse(text).body
 
 
+def restyle(module: ast.Module, chance: random.Random) -> None:
+    """Wrappers, default arguments, masks and loops, in another person's style."""
+    text = ast.unparse(ast.fix_missing_locations(module))
+    for pattern, replacement in _STYLES:
+        if chance.random() < 0.6:
+            text = re.sub(pattern, replacement, text, flags=re.M)
+    if re.search(r"program_id\((axis=)?1", text) and chance.random() < 0.5:
+        text = re.sub(r"(program_id\((?:axis=)?)(\d)", lambda m: f"{m[1]}{1 - int(m[2])}", text)
+    module.body = ast.parse(text).body
+
+
+def reorder_parameters(module: ast.Module, chance: random.Random) -> None:
+    for kernel in _kernels(module):
+        names = [parameter.arg for parameter in kernel.args.args]
+        calls = [node for node in ast.walk(module) if isinstance(node, ast.Call)]
+        calls = [call for call in calls if ast.unparse(call.func).split("[")[0] == kernel.name]
+        if kernel.args.defaults or any(isinstance(a, ast.Starred) for c in calls for a in c.args):
+            continue
+        chance.shuffle(kernel.args.args)
+        for call in calls:
+            call.args, call.keywords = [], [*map(ast.keyword, names, call.args), *call.keywords]
+
+
+def add_dead_code(module: ast.Module, chance: random.Random) -> None:
+    for function in (node for node in module.body if isinstance(node, ast.FunctionDef)):
+        if function.args.args and chance.random() < 0.5:
+            a, b = (each.arg for each in chance.choices(function.args.args, k=2))
+            lines = [f"spare = {a} * {chance.randrange(99)} - {b}", f"assert {a} is not None"]
+            lines += [f"tl.static_assert({b} % 2 == 0)"] * bool(function.decorator_list)
+            function.body[:0] = ast.parse(chance.choice(lines)).body
+
+
+def add_helpers(module: ast.Module, chance: random.Random) -> None:
+    known = {"tl", *dir(builtins), *(getattr(node, "name", "") for node in module.body)}
+    for kernel in _kernels(module):
+        for node in ast.walk(kernel):
+            if isinstance(node, ast.Assign) and chance.random() < 0.15:
+                names = ", ".join(sorted(_names(node.value) - known))
+                call = f"h{chance.getrandbits(32):x}({names})"
+                helper = f"@triton.jit\ndef {call}:\n    return {ast.unparse(node.value)}"
+                module.body += ast.parse(helper).body
+                node.value = ast.parse(call, mode="eval").body
+
+
 LIGHT: list[Disguise] = [rename]
 MEDIUM: list[Disguise] = [reorder, swap_operands, switch_keywords, resize_blocks, rename]
 HEAVY: list[Disguise] = [inline_temporaries, add_temporaries, *MEDIUM]
 REWRITTEN: list[Disguise] = [change_habits, rewrite_idioms, *HEAVY]
+RESTYLED: list[Disguise] = [restyle, reorder_parameters, add_dead_code, add_helpers]
 
 
 class _Replace(ast.NodeTransformer):
@@ -165,6 +228,10 @@ class _Replace(ast.NodeTransformer):
         text = ast.unparse(node) if isinstance(node, ast.Name | ast.Attribute | ast.Call) else ""
         found = self.replacements.get(text)
         return copy.deepcopy(found) if found else self.generic_visit(node)
+
+
+def _kernels(module: ast.Module) -> list[ast.FunctionDef]:
+    return [n for n in module.body if isinstance(n, ast.FunctionDef) and n.decorator_list]
 
 
 def _blocks(tree: ast.AST) -> list[list[ast.stmt]]:

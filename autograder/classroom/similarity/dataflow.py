@@ -1,14 +1,15 @@
 """The traits of Python: how each value is computed, whatever the text that says so.
 
 A variable stands for the value that was put in it, and a helper for its body. So names,
-temporaries and the order of independent statements leave no trace. Operands and arguments are
-unordered. Each value then gives a trait for each depth to which its operands are followed.
+temporaries and the order of independent statements leave no trace. Operands, arguments and
+parameters are unordered, and assertions, a constant's sign and defaults of 0 are left out. Each
+value then gives a trait for each depth to which its operands are followed.
 """
 
 import ast
 import builtins
 import contextlib
-from collections import ChainMap
+from collections import ChainMap, defaultdict
 from collections.abc import Iterator, MutableMapping, Sequence
 from dataclasses import dataclass
 
@@ -26,8 +27,10 @@ _HABITS = {
     **dict.fromkeys(["numel", "size", "len", "shape"], "length"),
     **dict.fromkeys(["empty", "zeros", "empty_like", "zeros_like", "new_empty", "new_zeros"], "0"),
     **dict.fromkeys(["cdiv", "FloorDiv"], "blocks"),
-    "assert": "None",
+    "program_id": "program",
 }
+_DEFAULT_ZERO = {"load", "sum", "max", "min", "range"}  # other=0, axis=0 and the start
+_LOG2_E = "1.4427"  # exp2(x * this) is exp(x)
 _LIBRARIES = ("torch", "triton", "tl", "math")
 
 
@@ -37,7 +40,6 @@ class _Value:
     operands: Sequence["_Value"]
     line: int
     shapes: list[int]  # a hash for each depth, from 0
-    exact: int  # of the whole computation, down to which parameter goes where
     merged: bool = False  # into a longer chain
     used: bool = False
 
@@ -86,6 +88,7 @@ class _Reader:
         self.imported = {name: name for name in _LIBRARIES}
         self.helpers: set[ast.FunctionDef] = set()
         self.values: list[_Value] = []
+        self.effects: list[_Value] = []  # what is stored, returned or tested
         self.calls: list[ast.FunctionDef] = []  # being read, outermost first
         self.visited: list[ast.FunctionDef] = []
         self.steps = 0
@@ -94,17 +97,16 @@ class _Reader:
         self.steps = 0  # a long script leaves the functions their share
 
     def read(self, definition: ast.FunctionDef) -> Traits:
-        self.values, self.visited = [], [definition]
+        self.values, self.effects, self.visited = [], [], [definition]
         for decorator in definition.decorator_list:
             if isinstance(decorator, ast.Call):
                 self.block([ast.Expr(decorator)], self.globals)
-        self.call(definition, [], {})
-        return {
-            (trait, value.line)
-            for value in self.values
-            if value.operands and (value.used or not value.merged)
-            for trait in (*value.shapes[1:], value.exact)
-        }
+        if result := self.call(definition, [], {}):
+            self.effects.append(result)
+        return _traits(self.counted())
+
+    def counted(self) -> list[_Value]:
+        return [v for v in self.values if v.operands and (v.used or not v.merged)]
 
     def call(
         self, definition: ast.FunctionDef, given: Sequence[_Value], named: Scope
@@ -113,7 +115,7 @@ class _Reader:
         parameters = [*definition.args.args, *definition.args.kwonlyargs][:_MOST_PARAMETERS]
         for i, parameter in enumerate(parameters):
             value = given[i] if i < len(given) else named.get(parameter.arg)
-            scope[parameter.arg] = value or self.leaf("variable", i)
+            scope[parameter.arg] = value or self.leaf("variable")
         self.steps += len(parameters)
         self.calls.append(definition)
         self.visited.append(definition)
@@ -156,9 +158,9 @@ class _Reader:
                     scope.update(dict.fromkeys(changed & tested, self.leaf("index")))
                 self.value(test, scope)
                 self.block(body, scope)
-            case ast.Assert(test):
-                self.make("assert", [self.value(test, scope)], node.lineno)
-            case ast.Raise():
+            case ast.Assert() | ast.Raise():
+                pass
+            case ast.Expr(ast.Call(ast.Attribute(_, "static_assert" | "device_assert"))):
                 pass
             case ast.FunctionDef(name, _, body) if self.calls:  # as a lambda, such as a grid
                 inner: Scope = ChainMap({"return": self.leaf("None")}, scope)
@@ -169,7 +171,7 @@ class _Reader:
             case _:
                 for child in ast.iter_child_nodes(node):
                     if isinstance(child, ast.expr):
-                        self.value(child, scope)
+                        self.effects.append(self.value(child, scope))
                     elif isinstance(child, ast.stmt):
                         self.block([child], scope)
 
@@ -177,7 +179,8 @@ class _Reader:
         if isinstance(target, ast.Name):
             scope[target.id] = value
         elif not isinstance(target, ast.Tuple | ast.List):
-            self.make("assign", [self.value(target, scope), value], target.lineno)
+            operands = [self.value(target, scope), value]
+            self.effects.append(self.make("assign", operands, target.lineno))
         elif value.kind == "Tuple" and len(value.operands) == len(target.elts):
             value.merged = True
             for part, operand in zip(target.elts, value.operands, strict=True):
@@ -213,7 +216,7 @@ class _Reader:
                 kind, children = "".join(_kind(part) for part in parts), [owner]  # x[:, None]
             case ast.UnaryOp(ast.USub(), operand):
                 inner = self.value(operand, scope)
-                if inner.kind == "inf":
+                if inner.kind == "inf" or inner.kind[0].isdigit():  # x + -1e9 is x - 1e9
                     return inner
                 return self.make("minus", [inner], node.lineno)
             case ast.BoolOp(op=operator) | ast.UnaryOp(op=operator):
@@ -244,7 +247,7 @@ class _Reader:
             case ast.Subscript(_, grid):
                 kind = "launch"
                 operands.append(self.value(grid, scope))
-        if kind in ("float", "constexpr") and len(operands) == 1 and not operands[0].operands:
+        if kind in ("float", "constexpr") and len(operands) == 1:
             return operands[0]
         return self.make(_SYNONYMS.get(kind, kind), operands, node.lineno)
 
@@ -253,13 +256,17 @@ class _Reader:
             node = node.value
         return isinstance(node, ast.Name) and node.id in self.imported and node.id not in scope
 
-    def leaf(self, kind: str, position: int = 0) -> _Value:
+    def leaf(self, kind: str) -> _Value:
         code = code_of(kind)
-        return _Value(kind, (), 0, [code] * (_DEPTHS + 1), code + position)
+        return _Value(kind, (), 0, [code] * (_DEPTHS + 1))
 
     def make(self, kind: str, operands: list[_Value], line: int) -> _Value:
         if kind in _MIRRORED:
             kind, operands = _MIRRORED[kind], operands[::-1]
+        elif kind == "Sub" and operands and operands[-1].kind[0].isdigit():
+            kind = "Add"
+        elif kind in _DEFAULT_ZERO:
+            operands = [operand for operand in operands if operand.kind != "0"]
         parts: list[_Value] = []
         for operand in operands:
             if kind in _CHAINS and operand.kind == kind and len(operand.operands) < _MOST_OPERANDS:
@@ -270,26 +277,56 @@ class _Reader:
                 parts.append(operand)
         code, arranged = code_of(kind) + self.view, list if kind in _ORDERED else sorted
         shapes = [hash((code, *arranged([p.shapes[d] for p in parts]))) for d in range(_DEPTHS)]
-        exact = hash((code, *arranged([part.exact for part in parts])))
-        self.values.append(_Value(kind, parts, line, [code, *shapes], exact))
+        self.values.append(_Value(kind, parts, line, [code, *shapes]))
         return self.values[-1]
 
 
 class _OutlineReader(_Reader):
-    """Blind to how a length is asked for, a tensor made, a grid counted or a tile reshaped."""
+    """Blind to unused values, and to the style of lengths, tensors, grids, loops and reshapes."""
 
     view = View.OUTLINE
 
+    def counted(self) -> list[_Value]:
+        live = set(self.effects)
+        for value in reversed(self.values):
+            if value in live:
+                live.update(value.operands)
+        return [value for value in self.values if value.operands and value in live]
+
+    def leaf(self, kind: str) -> _Value:
+        return super().leaf("variable" if kind == "size" else kind)
+
     def make(self, kind: str, operands: list[_Value], line: int) -> _Value:
+        kinds = sorted(operand.kind for operand in operands)
+        if kind == "full":
+            return self.leaf("inf" if "inf" in kinds else "0")
+        if kind == "Mult" and kinds == ["index", "variable"]:  # a loop by steps, or by blocks
+            return self.leaf("index")
+        if kind == "Mult" and len(kinds) == 2 and _LOG2_E in kinds:
+            return operands[operands[0].kind == _LOG2_E]
         if operands and kind in _RESHAPES:
             return operands[-1 if kind == "to" else 0]
         if kind in _HABITS:
             return self.leaf(_HABITS[kind])
-        if kind == "Subscript" and operands[0].kind == "length":
+        if kind == "Subscript" and operands and operands[0].kind == "length":
             return operands[0]
-        if kind == "load":
-            operands = [operand for operand in operands if operand.kind != "0"]
         return super().make("exp" if kind == "exp2" else kind, operands, line)
+
+
+def _traits(values: Sequence[_Value]) -> Traits:
+    """The deepest is of the whole computation. It knows a parameter by its uses, not its place."""
+    uses = defaultdict(set)
+    for value in values:
+        for operand in value.operands:
+            if operand.kind == "variable":
+                uses[operand].add(value.shapes[0])
+    whole = {variable: hash(tuple(sorted(kinds))) for variable, kinds in uses.items()}
+    for value in values:
+        parts = [whole.get(operand, operand.shapes[-1]) for operand in value.operands]
+        whole[value] = hash(
+            (value.shapes[0], *(parts if value.kind in _ORDERED else sorted(parts)))
+        )
+    return {(trait, value.line) for value in values for trait in (*value.shapes[1:], whole[value])}
 
 
 def _kind(node: ast.AST) -> str:

@@ -1,8 +1,8 @@
 """How alike each two submissions are, and where. Pure.
 
 A trait weighs more the fewer submissions have it. Each view of each function then earns the weight
-that the other submission shares, times the cube of the share that this is of its whole weight. So
-one function that agrees throughout counts for more than many that agree here and there.
+that the other submission shares, times the share that this is of its whole weight, to the fourth
+power. So one function that agrees throughout counts for more than many that agree here and there.
 """
 
 from collections import Counter
@@ -21,7 +21,7 @@ _UNSEEN = 4  # submissions added to the class, or in a class of two all that is 
 _MOST_MATCHES = 30
 _RING = 0.8  # submissions that share this much of their computation count as one
 _AGREES = 0.6  # the share of a function or a line, in some view, from which it is shown
-_VIEW_WEIGHTS = np.array([1, 2, 0.3, 0.5])  # what is hardest to change counts most
+_VIEW_WEIGHTS = np.array([1, 1.5, 0.1, 0.2])  # what is hardest to change counts most
 
 Floats = NDArray[np.float64]
 
@@ -154,4 +154,4 @@ def _among(traits: NDArray[np.int64], others: NDArray[np.int64]) -> NDArray[np.b
 
 
 def _earned(shared: NDArray[Any], total: NDArray[Any] | float) -> Floats:
-    return shared * (shared / total) ** 3
+    return shared * (shared / total) ** 4

@@ -33,9 +33,9 @@ def ranked(handins, given, people=None):
     return [(p.first.name, p.second.name, p.score) for p in rank(works, given)[0]]
 
 
-def computation(files):
+def computation(files, view=View.COMPUTATION):
     found = profile(files, set())
-    return set(found.traits[found.parts % len(View) == View.COMPUTATION])
+    return set(found.traits[found.parts % len(View) == view])
 
 
 def last_tasks(files, count):
@@ -61,6 +61,12 @@ def test_six_disguised_copies_are_the_top_six(honest, given):
 
 
 @pytest.mark.slow
+def test_six_model_written_copies_are_the_top_six(honest, given):
+    copies = read_folders(ROOT / "tests/fixtures/similarity/copies.tar.xz")
+    assert {f"copy-of-{a}" for a, b, _ in ranked(honest | copies, given)[:6] if a in b} == {*copies}
+
+
+@pytest.mark.slow
 def test_a_ring_of_five_does_not_hide_itself(honest, given):
     ring = {
         f"ring-{n}": disguise.disguised(honest["student-31"], disguise.HEAVY, n) for n in "1234"
@@ -69,11 +75,34 @@ def test_a_ring_of_five_does_not_hide_itself(honest, given):
     assert {name for pair in pairs[:10] for name in pair[:2]} == {*ring, "student-31"}
 
 
-@pytest.mark.parametrize("how", disguise.HEAVY, ids=lambda how: how.__name__)
+@pytest.mark.parametrize(
+    "how",
+    [*disguise.HEAVY, disguise.reorder_parameters, disguise.add_helpers],
+    ids=lambda how: how.__name__,
+)
 def test_a_disguise_leaves_the_computation_as_it_was(honest, how):
     for name in ("student-01", "student-15", "student-27"):
         files = last_tasks(honest[name], 2)
         assert computation(disguise.disguised(files, [how])) == computation(files)
+
+
+@pytest.mark.parametrize(
+    ("view", "plain", "restyled"),
+    [
+        (View.COMPUTATION, "x = tl.sum(tl.load(p, n))", "x = tl.sum(tl.load(p, n, other=0.0), 0)"),
+        (View.COMPUTATION, "x = p - 1e9", "x = tl.constexpr(-1e9) + p"),
+        (View.COMPUTATION, "x = p", "x = p; assert n > 0; tl.static_assert(n % 2 == 0)"),
+        (View.OUTLINE, "x = p", "x = p; spare = n * 3"),
+        (View.OUTLINE, "x = tl.exp(p)", "x = tl.exp2(p * 1.44269504)"),
+        (View.OUTLINE, "x = tl.program_id(0)", "x = tl.program_id(1)"),
+        (View.OUTLINE, "x = tl.zeros([n])", "x = tl.full([n], 0.0)"),
+        (View.OUTLINE, "for x in range(0, n, 8): pass", "for i in range(n // 8): x = i * 8"),
+    ],
+)
+def test_style_is_seen_through(view, plain, restyled):
+    texts = (f"def f(p, n):\n    {line}\n    tl.store(p, x)" for line in (plain, restyled))
+    first, second = (computation({"a.py": text}, view) for text in texts)
+    assert first and first == second
 
 
 def test_a_helper_is_read_as_its_body():
@@ -185,6 +214,7 @@ def test_a_strange_submission_stops_nothing(honest, given):
         "def f(x):\n    return (x\n" + "+ x\n" * 20_000 + ")",
         "def f(x):\n" + "    x = x + x\n" * 70_000,
         "def f(x):\n    return 0x" + "f" * 1500,
+        "def f(x):\n    return tl.Sub() + tl.Subscript()",
         "(\n" * 500_000,
         calls,
     ]
