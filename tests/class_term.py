@@ -112,9 +112,11 @@ class Term(Classroom):
 
     def confirm(self, who):
         row = self.row(who)
-        codes = re.findall(r"enter (\w+) under `checked`", row["attention"])
+        group = [each for each in self.sheet("gradebook.csv") if each["student"] == row["student"]]
+        codes = re.findall(r"enter (\w+) under", " ".join(each["attention"] for each in group))
         assert codes, row
-        self.enter(row["student"], {"checked": " ".join(codes)})
+        earlier = [each["checked"] for each in self.sheet() if each["student"] == row["student"]]
+        self.enter(row["student"], {"checked": " ".join([*earlier, *codes])})
 
     def restore(self):
         """Start a new folder from marks.csv alone."""

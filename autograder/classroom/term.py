@@ -27,6 +27,7 @@ class Mark:
     total: float
     days_late: int | None
     at_stake: float | None  # the points that lateness takes a share of; None if staff set the total
+    handed_in: bool
     slip_days: int = 0
 
     @property
@@ -82,9 +83,10 @@ def read_term(course: Course, folders: Sequence[Path]) -> Term:
             if i not in links:
                 students.append(Student(person))
             student = students[links.get(i, -1)]
-            student.person = identity.updated(student.person, person)
+            name = max(person.name, student.person.name, key=lambda name: " " in name)
+            student.person = replace(identity.updated(student.person, person), name=name)
             student.marks[rules.assignment.name] = mark
-    _note_lookalikes(students)
+    _note_lookalikes(students, course.settings.late.slip_days)
     policies = {rules.assignment.name: rules.deadline.policy for rules, _ in opened}
     for student in students:
         _spend_slip_days(student, policies, course.settings.late.slip_days)
@@ -106,7 +108,9 @@ def _open(course: Course, folder: Path) -> tuple[GradingRules, list[tuple[Person
             numbers = dict(zip(handin.people, members.owners[key], strict=True))
             for people, a in totals.of(key).parts:
                 for person in people:
-                    mark = Mark(a.state, a.total.earned, a.days_late, a.at_stake)
+                    mark = Mark(
+                        a.state, a.total.earned, a.days_late, a.at_stake, bool(handin.files)
+                    )
                     if numbers[person] in marks:  # in two hand-ins
                         mark = replace(mark, state="pending", days_late=None)
                     marks[numbers[person]] = replace(person, upload=""), mark
@@ -118,16 +122,25 @@ def _order(rules: GradingRules) -> tuple[float, str]:
     return due.timestamp() if due else float("inf"), rules.assignment.name
 
 
-def _note_lookalikes(students: Sequence[Student]) -> None:
-    """Two rows with no assignment in common may be one student, who has one set of slip days."""
+def _note_lookalikes(students: Sequence[Student], slip_days: int) -> None:
+    """Two rows with no hand-in in common may be one student, who has one set of slip days."""
     people = [student.person for student in students]
-    for student, alike in zip(students, identity.lookalikes(people, people), strict=True):
-        for other in (students[i] for i in sorted(alike)):
-            if student.marks.keys().isdisjoint(other.marks):
+    days = [sum(mark.days_late or 0 for mark in s.marks.values()) for s in students]
+    work = [{name for name, mark in s.marks.items() if mark.handed_in} for s in students]
+    everything = set[str]().union(*work)
+    late = [i for i in range(len(students)) if days[i] and work[i] != everything]
+    for i, alike in enumerate(identity.lookalikes(people, people)):
+        student = students[i]
+        if days[i] and slip_days:  # whatever their names, if it would matter
+            over = (j for j in late if days[i] + days[j] > slip_days)
+            alike |= {j for j in over if not identity.have_other_ids(people[i], people[j])}
+        for j in sorted(alike - {i}):
+            other = students[j]
+            if work[i] and work[j] and work[i].isdisjoint(work[j]):
                 student.may_be_another = True
                 student.attention.append(
                     f"May be the same person as {identity.describe(other.person)}. "
-                    "Run grade-class on each folder with one --roster."
+                    "Grade each folder with one --roster that has every kind of id that they use."
                 )
 
 

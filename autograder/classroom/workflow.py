@@ -91,6 +91,9 @@ def prepare(
     sheet, rows = read_rows(store, rules, members, earlier.handins)  # fail now, not after grading
     if not earlier.handins:  # the class list may have been lost
         members = replace(members, round=job.class_card(members)[1])
+        if any(row.entries and "work" not in row.text for row in rows):
+            note = f"{marks.FILE} does not say which work it marks, so it counts for this export's."
+            members = replace(members, notes=(*members.notes, note))
     if options.retime and options.student:
         request = replace(request, retime_before=time.time())
     elif options.retime:
@@ -133,8 +136,8 @@ def _record_versions(store: Store, rules: GradingRules, members: ClassList) -> N
             text = f"on {made[-1].time[:10]}: {made[-1].reason}"
             cells[row.number]["replaced"] = text if in_force else ""
     update_marks(store.out / marks.FILE, sheet, rows, rules.tasks, members, cells)
-    written = tuple(f"{row.label}: {cells[row.number]['work']}" for row in rows)
-    store.save(replace(book, shown=book.shown | versions, written=written))
+    book = ledger.with_written(book, ((row, cells[row.number]["work"]) for row in rows))
+    store.save(replace(book, shown=book.shown | versions))
 
 
 def _versions(store: Store, members: ClassList, keys: Iterable[str]) -> dict[int, str]:

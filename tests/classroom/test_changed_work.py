@@ -135,3 +135,16 @@ def test_work_that_cannot_be_read_is_no_zero(term, files, total):
     term.enter("student-01", ZEROS)
     term.grade()
     assert term.total(ONE.email) == total and "work.rar" in term.row(ONE.email)["attention"]
+
+
+def test_a_stale_zero_stays_so_however_the_sheet_is_rewritten(term):
+    hand_in(term, CODE)
+    term.grade()
+    term.enter("student-01", {**ZEROS, "extension days": "3 h"})
+    hand_in(term, RIGHT)
+    term.grade()
+    term.mark("student")
+    assert "left marks.csv: extension days 3 h for student-01; report" in term.grade().notes[-1]
+    term.mark("student,report plots,report text", f"{ONE.email},0,0")
+    term.grade()
+    assert term.total(ONE.email) == "pending"

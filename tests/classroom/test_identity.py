@@ -110,7 +110,7 @@ def test_an_absent_classmate_s_id_does_not_make_one_that_classmate(term):
     term.enter(term.row(TWO.email)["student"], FULL)
     term.grade()
     assert term.total("student-01") == "missing" and term.total(TWO.email) == "pending"
-    assert "may be the roster's" in term.row(TWO.email)["attention"]
+    assert "somebody else than the roster's" in term.row(TWO.email)["attention"]
 
 
 @pytest.mark.parametrize("emails", [("a@example.edu", "b@example.edu"), ("", "")])
@@ -231,8 +231,41 @@ def test_canvas_s_test_student_is_nobody(term):
         (Person("student-01", "1", "a@x"), Person("student-02", "1", "b@x"), False),
         (Person("student-01", "1", "a@x"), Person("student-01", "1", "b@x"), True),
         (Person("student-01", "1", "a@x"), Person("renamed", "2", "A@x"), True),
+        (Person("One, S", "1", login="s1"), Person("S One", "7", "s1@x"), True),
         (Person(), Person(), False),
     ],
 )
 def test_who_is_the_same_person(known, new, same):
     assert bool(identity.link([known], [new])) == bool(identity.link([new], [known])) == same
+
+
+@pytest.mark.parametrize("label", ["2", "9177", TWO.email, "student-02-2"])
+def test_a_copied_row_does_not_reach_the_student_it_was_copied_from(term, label):
+    marked(term, student(1, sid="1"), student(2, sid="2"))
+    rows = term.sheet()
+    term.save([*rows, {**rows[0], "student": label, "extra credit": 5}])
+    with pytest.raises(UsageError, match="different people"):
+        term.grade()
+
+
+def test_a_row_whose_name_is_not_its_id_s_is_refused(term):
+    marked(term, student(1, sid="2"))
+    term.enter("2", {"name": "Somebody Absent", "override total": 0})
+    with pytest.raises(UsageError, match="that is student-01's"):
+        term.grade()
+
+
+def test_staff_are_told_that_a_member_s_id_means_the_group(term):
+    term.gradescope({1: ([ONE, TWO], RIGHT, 0)})
+    term.grade()
+    term.enter(TWO.email, {"override total": "EX"})
+    term.grade()
+    assert "fill in `member`" in term.row(ONE.email)["attention"]
+
+
+def test_lateness_outlasts_a_change_to_a_plain_folder(term):
+    term.gradescope({1: ([ONE], RIGHT, 5)})
+    term.grade()
+    term.enter("student-01", FULL)
+    term.files({"student-01.tar.gz": WORK})
+    assert [term.grade().rows[0].exported for _ in range(2)] == ["90", "90"]

@@ -195,10 +195,12 @@ def test_slip_days_are_spent_in_the_order_of_the_due_dates(tmp_path, monkeypatch
     )
 
 
-def test_a_student_who_may_have_two_rows_does_not_get_slip_days_twice(tmp_path, monkeypatch):
+@pytest.mark.parametrize("name", ["student-01", "nickname"])
+def test_a_student_who_may_have_two_rows_gets_no_slip_days_twice(tmp_path, monkeypatch, name):
     term = Assignments(tmp_path, monkeypatch)
-    for name, who in zip("abc", (ONE, ONE, student(1, email="new@example.edu")), strict=True):
-        marked(term.use(name), {1: ([who], RIGHT, 30 * (name != "a") - 1)})
+    other = student(1, name=name, email="new@example.edu")
+    for assignment, who in zip("abc", (ONE, ONE, other), strict=True):
+        marked(term.use(assignment), {1: ([who], RIGHT, 30 * (assignment != "a") - 1)})
     joined, cells = term.read()
     assert cells[2:] == [["", "", "100"]]
     assert all("May be the same person" in each.attention[0] for each in joined.students)

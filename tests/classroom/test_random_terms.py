@@ -58,7 +58,7 @@ class Model:
         self.uploads, self.decisions, self.ids = [], {}, {}
         self.seen = {}  # by person: their upload when staff last looked, with its version
         self.ever_replaced = set()
-        self.typed = set()  # since the last run
+        self.typed = set()
         lines = [f"{NAMES[p]},{500 + p},{p + 1},{email(p)}" for p in PEOPLE]
         term.roster.write_text("\n".join(["Student,ID,SIS User ID,Email", *lines]))
         self.has_roster = self.on_canvas or chance.random() < 0.6
@@ -114,15 +114,14 @@ class Model:
         member = email(person) if column != REPORT and len(people) > 1 and value in (1, 2) else ""
         row = key, member
         earlier = self.decisions.get((row, column))
+        whose = frozenset([person]) if member else people
         if earlier and self.chance.random() < 0.3:
             del self.decisions[row, column]
             self.term.enter(key, {column: ""}, member)
-            self.run()  # or the same value, typed again, would be no change
-        elif not earlier or (earlier.value != value and (row, column) not in self.typed):
-            whose = frozenset([person]) if member else people
+        elif (whose, column, value) not in self.typed:  # the same again would be no new mark
             self.decisions[row, column] = Decision(whose, column, value, versions[column])
             self.term.enter(key, {column: value}, member)
-            self.typed.add((row, column))
+            self.typed.add((whose, column, value))
 
     def replace(self):
         upload = self.chance.choice(self.uploads)
@@ -222,7 +221,7 @@ class Model:
         rows = {row["email"]: row for row in self.term.sheet("gradebook.csv")}
         present = [p for p in PEOPLE if self.has_roster or self.upload_of(p)]
         assert sorted(rows) == [email(p) for p in present]
-        self.seen, self.typed = {}, set()
+        self.seen = {}
         for person in present:
             row, expected = rows[email(person)], self.expected(person)
             if row["total"]:

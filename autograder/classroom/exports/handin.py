@@ -11,6 +11,7 @@ from autograder.submission.sources import SOURCE_SUFFIXES
 from autograder.submission.unpack import is_archive
 from autograder.text import clip
 
+ATTACHMENT = "attachment "  # before the number of an upload to Canvas
 ARCHIVE_SUFFIX = r"(?i)(\.tar(-\d+| ?\(\d+\))?)?\.(gz|tgz|zip|bz2|xz|tar|rar|7z|zst|tzst)$"
 
 
@@ -40,7 +41,8 @@ class Person:
         return bool(self.anonymous_id) and not self.ids
 
     def answers_to(self, text: str) -> bool:
-        return plain_id(text) in {*self.ids, plain_id(self.login), plain_id(self.name)} - {""}
+        named = sorted(name_words(text)) == sorted(name_words(self.name)) != []
+        return named or plain_id(text) in {*self.ids, plain_id(self.login)} - {""}
 
 
 def plain_id(text: str) -> str:
@@ -74,7 +76,7 @@ def upload_of(files: Mapping[str, str]) -> str:
     numbers = re.findall(r"(?=_(\d+)_)", name) if name != own else []
     # The student's own name for the file may have numbers too.
     numbers = numbers[: len(numbers) - len(re.findall(r"(?=_\d+_)", f"_{own}"))]
-    return f"attachment {numbers[-1]}" if numbers else without_separators(clean_name(name))
+    return ATTACHMENT + numbers[-1] if numbers else without_separators(clean_name(name))
 
 
 def without_separators(text: str) -> str:

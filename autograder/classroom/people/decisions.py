@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from autograder.classroom.people import identity, marks
 from autograder.classroom.people.lateness import Extension
-from autograder.classroom.people.ledger import can_go_stale, is_stale, stamped, versions_of
+from autograder.classroom.people.ledger import can_go_stale, is_stale, listing, stamped, versions_of
 from autograder.classroom.people.marks import EXCUSED, EXTENSION, PERSONAL, TOTAL, Row
 from autograder.classroom.people.sheet import label
 from autograder.classroom.store.records import ClassList, Ledger
@@ -54,6 +54,7 @@ class Decisions:
             for number in row.people:
                 self._rows[number].append(row)
         present = sorted({number for group in self._groups for number in group})
+        self.entries = listing(rows)
         self.any_entered = any(row.is_filled for row in rows)
         self.orphans = [row for row in rows if row.is_filled and row.people.isdisjoint(present)]
         self._may_be: dict[int, list[Row]] = defaultdict(list)
@@ -85,6 +86,11 @@ class Decisions:
             f"{_rows([row])}, from before the group changed, counts here."
             for row, *_ in sources.values()
             if frozenset(row.group) != group
+        ]
+        notes += [
+            f"{_rows([row])} names one member, but counts for all. For one alone, fill in `member`."
+            for row in mine
+            if row.by_id and len(row.people) > 1 and not set(PERSONAL).isdisjoint(row.entries)
         ]
         excused = values.get(TOTAL) == EXCUSED
         if excused and is_stale(self._ledger, sources[TOTAL][0], TOTAL, version):

@@ -7,7 +7,14 @@ from datetime import datetime
 from pathlib import Path
 
 from autograder.classroom.exports.discover import find_handins
-from autograder.classroom.exports.handin import Handin, Person, latest, plain_id
+from autograder.classroom.exports.handin import (
+    ATTACHMENT,
+    Handin,
+    Person,
+    latest,
+    plain_id,
+    upload_of,
+)
 from autograder.classroom.people import identity, marks
 from autograder.classroom.people.registry import Registry
 from autograder.classroom.people.roster import join_roster, read_roster
@@ -46,6 +53,7 @@ def enrol(
     firsts = [exported.get(tuple(handin.files.values()), handin.people[0]) for handin in found]
     groups = [tuple(numbers[person] for person in handin.people) for handin in found]
     keys = registry.keys_for(dict(zip(groups, firsts, strict=True)))
+    found = [_with_time(h, earlier.handins.get(key)) for key, h in zip(keys, found, strict=True)]
     return replace(
         earlier,
         assignment=assignment.name,
@@ -116,6 +124,15 @@ def _one_handin_each(handins: Sequence[Handin]) -> list[Handin]:
             handin = replace(handin, doubts=(*handin.doubts, doubt))
         found.append(handin)
     return found
+
+
+def _with_time(handin: Handin, earlier: Handin | None) -> Handin:
+    """A plain folder has no times, which makes nobody punctual. Canvas's files do tell."""
+    tells = handin.time or not handin.files or upload_of(handin.files).startswith(ATTACHMENT)
+    if tells or not earlier or not (earlier.time or earlier.late):
+        return handin
+    note = "This export has no times, so lateness is as an earlier export had it."
+    return replace(handin, time=earlier.time, late=earlier.late, notes=(*handin.notes, note))
 
 
 def _with_clashes(handins: Sequence[Handin], roster: Sequence[Person]) -> list[Handin]:

@@ -41,6 +41,7 @@ def link(known: Sequence[Person], new: Sequence[Person], *, by_name: bool = True
     if by_name:
         rules += [(_by("upload"), lambda a, b: one_account(a, b) and _same_uploader(a, b))]
         rules += [(_by("id"), lambda a, b: one_account(a, b) and _name(a) == _name(b))]
+        rules += [(_mailboxes, lambda a, b: one_account(a, b) and _name(a) == _name(b) != ())]
         rules += [(_by("id"), by_id_alone), (_labels, lambda a, b: _agree(a, b) and _named(a, b))]
     else:
         rules += [(_by("upload"), lambda a, b: _agree(a, b) and _same_uploader(a, b))]
@@ -74,6 +75,17 @@ def lookalikes(known: Sequence[Person], new: Sequence[Person]) -> list[set[int]]
         | {j for c in _labels(person) for j in by_label.get(c, ()) if _named(person, known[j])}
         for person in new
     ]
+
+
+def have_other_ids(one: Person, other: Person) -> bool:
+    return _differ(one, other, "id") or _differ(one, other, "canvas_id")
+
+
+def could_be_called(person: Person, name: str) -> bool:
+    """False only if both are names, with no word in common. Canvas runs its words together."""
+    mine, theirs = ([w for w in name_words(text) if w.isalpha()] for text in (person.name, name))
+    shared = any(w in "".join(b) for a, b in ((mine, theirs), (theirs, mine)) for w in a)
+    return shared or not (mine and theirs and person.ids)
 
 
 def updated(old: Person, new: Person) -> Person:
@@ -114,6 +126,12 @@ def _index(
 
 def _by(kind: str) -> Callable[[Person], list[Clue]]:
     return lambda person: [(kind, value)] if (value := _value(person, kind)) else []
+
+
+def _mailboxes(person: Person) -> set[Clue]:
+    """A login is often what comes before the @."""
+    names = (text.lower().partition("@")[0] for text in (person.email, person.login))
+    return {("mailbox", name) for name in names if name}
 
 
 def _value(person: Person, kind: str) -> str:

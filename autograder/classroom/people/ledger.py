@@ -1,6 +1,6 @@
 """Tie each entry of marks.csv to the version of the work that it was made for. Pure."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
 from autograder.classroom.people.marks import EXCUSED, EXTENSION, Row
@@ -11,11 +11,14 @@ _MIXED = "mixed"  # equals no version
 
 def stamped(ledger: Ledger, rows: Sequence[Row]) -> Ledger:
     """A new or changed entry was made for the work that staff had before them."""
-    entries, written = {}, set(ledger.written)
+    # The record of an entry that has gone is kept, since a paste may bring the entry back.
+    filled = {_place(row, column) for row in rows for column in row.entries}
+    entries = {k: v for k, v in ledger.entries.items() if k.partition(" = ")[0] not in filled}
+    written = set(ledger.written)
     for row in rows:
         seen = _one({ledger.shown[n] for n in row.people if n in ledger.shown})
         cell = row.text.get("work", "")
-        if cell and f"{row.label}: {cell}" not in written:
+        if cell and _place(row, cell) not in written:
             seen = cell  # an older copy of the file, or one from another folder
         for column in row.entries:
             if version := ledger.entries.get(_name(row, column), seen):
@@ -53,8 +56,27 @@ def work_cell(ledger: Ledger, row: Row, versions: Mapping[int, str]) -> str:
     return _one({ledger.entries.get(_name(row, column), now) for column in columns})
 
 
+def with_written(ledger: Ledger, cells: Iterable[tuple[Row, str]]) -> Ledger:
+    """Record each row's `work` cell."""
+    return replace(ledger, written=tuple(_place(row, cell) for row, cell in cells))
+
+
+def listing(rows: Sequence[Row]) -> dict[str, str]:
+    """Each entry for people to read, by its place. Where one vanishes, staff are told."""
+    return {
+        _place(row, column): f"{column} {row.text[column]} for {row.label}"
+        for row in rows
+        for column in row.entries
+    }
+
+
+def _place(row: Row, column: str) -> str:
+    """By people, since a row may call them by another key or id later."""
+    return f"{sorted(row.people)}: {column}"
+
+
 def _name(row: Row, column: str) -> str:
-    return f"{row.label}: {column} = {row.entries[column]}"
+    return f"{_place(row, column)} = {row.entries[column]}"
 
 
 def _one(versions: set[str]) -> str:

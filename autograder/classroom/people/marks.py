@@ -31,7 +31,8 @@ class Row:
     group: tuple[int, ...]  # the people whom its `student` cell stands for
     member: int | None  # the one of them whom it is for
     entries: dict[str, Value]  # by column
-    text: dict[str, str]  # its other cells
+    text: dict[str, str]  # its filled cells, as typed
+    by_id: bool  # its `student` cell is no key
 
     @property
     def people(self) -> frozenset[int]:
@@ -82,18 +83,19 @@ def read_marks(
     rows, faults = [], []
     given: dict[tuple[frozenset[int], int | None, str], Value] = {}
     for place, cells in sheet.records():
-        text = {column: cell for column, cell in cells.items() if column in _TEXT}
         entries, problems = _entries(cells, limits, deadline)
-        student = text.get("student", "")
+        student = cells.get("student", "")
         try:
-            group = directory.group(student, text.get("who", ""))
-            member = directory.member(group, text.get("member", ""))
+            group = directory.group(student, cells.get("who", ""), cells.get("name", ""))
+            member = directory.member(group, cells.get("member", ""))
         except LookupError as error:
-            if entries or problems or {"comment", "reason", "checked"} & set(text):
+            if entries or problems or {"comment", "reason", "checked"} & set(cells):
                 problems.insert(0, str(error))
         else:
-            name = f"{plain_id(student)} {plain_id(text.get('member', ''))}".strip()
-            rows.append(Row(place, name, group, member, entries, text))
+            name = f"{plain_id(student)} {plain_id(cells.get('member', ''))}".strip()
+            rows.append(
+                Row(place, name, group, member, entries, cells, not directory.is_key(student))
+            )
             if member is not None and (shared := set(entries) - set(PERSONAL)):
                 problems.append(f"{min(shared)} is for the whole group, so `member` must be empty")
             if any(
@@ -128,7 +130,10 @@ class _Directory:
         groups = (members.owners[key] for key in (*members.handins, *earlier))
         self._groups = {n: group for group in groups for n in group}
 
-    def group(self, student: str, who: str) -> tuple[int, ...]:
+    def is_key(self, student: str) -> bool:
+        return plain_id(student) in self._by_key
+
+    def group(self, student: str, who: str, name: str) -> tuple[int, ...]:
         """A key, or else an id or an email. Once `who` is filled in, the two must agree."""
         described = [self._by_description[identity.describe(p)] for p in identity.described(who)]
         holders = self._by_id.get(plain_id(student), set())
@@ -137,8 +142,12 @@ class _Directory:
             agree = all(not each.isdisjoint(group) for each in described)
         elif described and all(described) and student:
             group = tuple(min(each & holders or each) for each in described)
-            agree = not holders or not holders.isdisjoint(group)
+            had_it = {n for n in group for p in self._people[n] if plain_id(student) in p.ids}
+            agree = not (holders or had_it).isdisjoint(group)
         elif len(holders) == 1:
+            seen = self._people[min(holders)]
+            if not any(identity.could_be_called(person, name) for person in seen):
+                raise LookupError(f"that is {seen[-1].shown}'s. If you mean them, clear `name`")
             return self._groups.get(min(holders), tuple(holders))
         else:
             raise LookupError(
@@ -156,7 +165,8 @@ class _Directory:
             return None
         found = [n for n in group if any(person.answers_to(text) for person in self._people[n])]
         if len(found) != 1:
-            raise LookupError(f"{clip(text, 80)!r} is not the id, email or name of one member")
+            names = " and ".join(self._people[n][-1].shown for n in group)
+            raise LookupError(f"{clip(text, 80)!r} is not the id, email or name of one of {names}")
         return found[0]
 
 

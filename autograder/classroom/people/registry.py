@@ -35,8 +35,11 @@ class Registry:
             self.people[number] = (person, *self.people.get(number, ()))
             numbers[identity.describe(person)] = number
         taken = set(map(plain_id, self.owners))
-        for label, people in rows:
-            key, ids = label.lower(), {text for person in people for text in person.ids}
+        ids = {text for seen in self.people.values() for person in seen for text in person.ids}
+        # A second row for people who have one here is a copy, and its label is no key of theirs.
+        copies = {tuple(people) for label, people in rows if plain_id(label) in taken}
+        for label, people in (row for row in rows if tuple(row[1]) not in copies):
+            key = label.lower()
             is_key = 0 < len(key) < 120 and key == "-".join(name_words(key))
             if people and is_key and plain_id(key) not in taken and plain_id(key) not in ids:
                 self.owners[key] = tuple(numbers[identity.describe(person)] for person in people)

@@ -77,8 +77,9 @@ def join_roster(handins: Sequence[Handin], roster: Sequence[Person]) -> list[Han
             if person not in links and not person.anonymous_id:
                 notes.append(f"{person.shown} does not match one student of the roster.")
                 doubts += [
-                    f"{person.shown} may be the roster's {identity.describe(roster[j])}. If so, "
-                    "make the roster and the export agree on an email or an id."
+                    f"{person.shown} counts as somebody else than the roster's "
+                    f"{identity.describe(roster[j])}. If they are one person, give the roster "
+                    "this hand-in's email or id, in a column `email` or `id`."
                     for j in sorted(alike[person] - set(links.values()))[:3]
                 ]
             if person not in links:

@@ -25,7 +25,7 @@ def show_class(out: Console, overview: Overview) -> None:
         out.print(table)
     show_changes(out, overview)
     attention = [*overview.notes, *overview.similarity.attention]
-    attention += [f"{row.key}: {concern}" for row in overview.rows for concern in row.concerns]
+    attention += dict.fromkeys(f"{row.key}: {c}" for row in overview.rows for c in row.concerns)
     if len(attention) > _MOST_LINES:
         attention[_MOST_LINES:] = [f"And {len(attention) - _MOST_LINES:,} more, in index.html."]
     _section(out, "Needs attention:", attention)

@@ -49,7 +49,7 @@ def write_reports(
         concerns = losses(store, key)
         if key in failures:
             concerns.append(f"The grader failed: {clip(failures[key], 400)}")
-        if len({assessment.total for _, assessment in result.parts}) > 1:
+        if handin.time and len({assessment.total for _, assessment in result.parts}) > 1:
             concerns.append("This group's totals differ, and Gradescope can show only one.")
         reports = tuple(report_path(key, task) for task in tasks if task.id in intake.documents)
         for i, (people, assessment) in enumerate(result.parts):
@@ -72,6 +72,12 @@ def write_reports(
             shutil.rmtree(folder)  # its results stay in the store, should it come back
     history, changes = _compare(_history(store), tasks, rows)
     notes = (*losses(store), *_notes(rules, members, totals.decisions.orphans, rows))
+    entries = totals.decisions.entries
+    # Less those that only moved, as they do when two people turn out to be one.
+    gone = {text for place, text in history.entries.items() if place not in entries}
+    if gone := gone - set(entries.values()):
+        listed = clip("; ".join(sorted(gone)), 2000)
+        notes += (f"Since the last run, these entries have left {marks.FILE}: {listed}.",)
     if len(devices) > 1:
         notes += ("Some tasks passed on a GPU, and others on the CPU alone. Run this on a GPU.",)
     if outdated:
@@ -94,7 +100,7 @@ def write_reports(
     overview = write_staff_pages(
         store, rules.course, rules.assignment, members, overview, history.changes
     )
-    store.save(replace(history, marks=stamp, marked=totals.decisions.any_entered))
+    store.save(replace(history, marks=stamp, marked=totals.decisions.any_entered, entries=entries))
     return overview
 
 

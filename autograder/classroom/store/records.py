@@ -160,4 +160,5 @@ class ScoreHistory:
     changes: tuple[Change, ...] = ()
     marks: str = ""  # a fingerprint of the marks.csv that these scores come from
     marked: bool = False  # it had entries
+    entries: dict[str, str] = field(default_factory=dict)  # those entries, by their places
     version: int = VERSION
