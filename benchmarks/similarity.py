@@ -3,7 +3,7 @@
     python -m benchmarks.similarity [COPIES] [--sizes N ...]
 
 The class is 60 independent, model-written hand-ins of hw1. COPIES is a folder or an archive of
-folders named copy-of-student-NN; by default tests/fixtures/similarity/copies.tar.xz, if any.
+folders named copy-of-student-NN; by default each set in tests/fixtures/similarity/.
 Copies made by scripts/disguise.py follow, six at a time, and then the timings.
 """
 
@@ -110,7 +110,8 @@ def main() -> None:
     options = parser.parse_args()
     course, honest = load_course(), read_folders(FIXTURES / "class.tar.xz")
     given = Given(course, course.assignment("hw1"))
-    if copies := options.copies or next(FIXTURES.glob("copies.tar.xz"), None):
+    for copies in [options.copies] if options.copies else sorted(FIXTURES.glob("copies*.tar.xz")):
+        print(copies.name)
         show_copies(honest, read_folders(copies), given)
     show_disguises(honest, given)
     show_times(honest, course, given, options.sizes)

@@ -1,5 +1,6 @@
 """Tie each entry of marks.csv to the version of the work that it was made for. Pure."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
@@ -18,10 +19,11 @@ def stamped(ledger: Ledger, rows: Sequence[Row]) -> Ledger:
     for row in rows:
         seen = _one({ledger.shown[n] for n in row.people if n in ledger.shown})
         cell = row.text.get("work", "")
-        if cell and _place(row, cell) not in written:
-            seen = cell  # an older copy of the file, or one from another folder
+        by_column = dict(re.findall(r"(\w[^,:]*): ([^,]+)", cell))
+        foreign = cell and _place(row, cell) not in written  # an older copy, or another folder's
         for column in row.entries:
-            if version := ledger.entries.get(_name(row, column), seen):
+            assumed = by_column.get(column, cell) if foreign else seen
+            if version := ledger.entries.get(_name(row, column), assumed):
                 entries[_name(row, column)] = version
     return replace(ledger, entries=entries)
 
@@ -53,7 +55,10 @@ def work_cell(ledger: Ledger, row: Row, versions: Mapping[int, str]) -> str:
     columns = [column for column in row.entries if can_go_stale(row, column)]
     if not any(is_stale(ledger, row, column, now) for column in columns):
         return now
-    return _one({ledger.entries.get(_name(row, column), now) for column in columns})
+    versions_by_column = {c: ledger.entries.get(_name(row, c), now) for c in columns}
+    if (version := _one(set(versions_by_column.values()))) != _MIXED:
+        return version
+    return ", ".join(f"{column}: {each}" for column, each in versions_by_column.items())
 
 
 def with_written(ledger: Ledger, cells: Iterable[tuple[Row, str]]) -> Ledger:

@@ -31,6 +31,7 @@ _HABITS = {
 }
 _DEFAULT_ZERO = {"load", "sum", "max", "min", "range"}  # other=0, axis=0 and the start
 _LOG2_E = "1.4427"  # exp2(x * this) is exp(x)
+_HINTS = {"cache_modifier", "eviction_policy", "num_warps", "num_stages"}
 _LIBRARIES = ("torch", "triton", "tl", "math")
 
 
@@ -214,6 +215,8 @@ class _Reader:
                 return self.leaf("size")
             case ast.Subscript(owner, ast.Tuple(parts)) if all(map(_is_axis, parts)):
                 kind, children = "".join(_kind(part) for part in parts), [owner]  # x[:, None]
+            case ast.Subscript(owner, ast.Constant(None)):  # as x[None, :]
+                kind, children = "ConstantSlice", [owner]
             case ast.UnaryOp(ast.USub(), operand):
                 inner = self.value(operand, scope)
                 if inner.kind == "inf" or inner.kind[0].isdigit():  # x + -1e9 is x - 1e9
@@ -229,7 +232,9 @@ class _Reader:
 
     def called(self, node: ast.Call, scope: Scope) -> _Value:
         given = [self.value(argument, scope) for argument in node.args]
-        named = {k.arg or "": self.value(k.value, scope) for k in node.keywords}
+        named = {
+            k.arg or "": self.value(k.value, scope) for k in node.keywords if k.arg not in _HINTS
+        }
         operands, kind = [*given, *named.values()], "call"
         match node.func:
             case ast.Name(name) if name in self.defined and name not in scope:

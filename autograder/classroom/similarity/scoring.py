@@ -1,8 +1,8 @@
 """How alike each two submissions are, and where. Pure.
 
 A trait weighs more the fewer submissions have it. Each view of each function then earns the weight
-that the other submission shares, times the share that this is of its whole weight, to the fourth
-power. So one function that agrees throughout counts for more than many that agree here and there.
+that the other submission shares, times the cube of the share that this is of its whole weight. So
+one function that agrees throughout counts for more than many that agree here and there.
 """
 
 from collections import Counter
@@ -154,4 +154,4 @@ def _among(traits: NDArray[np.int64], others: NDArray[np.int64]) -> NDArray[np.b
 
 
 def _earned(shared: NDArray[Any], total: NDArray[Any] | float) -> Floats:
-    return shared * (shared / total) ** 4
+    return shared * (shared / total) ** 3

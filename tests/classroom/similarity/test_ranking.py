@@ -62,7 +62,7 @@ def test_six_disguised_copies_are_the_top_six(honest, given):
 
 @pytest.mark.slow
 def test_six_model_written_copies_are_the_top_six(honest, given):
-    copies = read_folders(ROOT / "tests/fixtures/similarity/copies.tar.xz")
+    copies = read_folders(ROOT / "tests/fixtures/similarity/copies-1.tar.xz")
     assert {f"copy-of-{a}" for a, b, _ in ranked(honest | copies, given)[:6] if a in b} == {*copies}
 
 
