@@ -18,8 +18,6 @@ from scripts.sample_class import write_files
 PEOPLE = range(5)
 NAMES = ("student-01", "student-01", "student-02", "student-03", "student-04")
 TOTAL, REPORT, EXTENSION = "override total", "report plots", "extension days"
-# Why a total may wait although the model knows it.
-CAUTIONS = ("somebody like this student",)
 
 
 @dataclass
@@ -226,8 +224,11 @@ class Model:
             row, expected = rows[email(person)], self.expected(person)
             if row["total"]:
                 assert row["total"] == expected, (person, row)
-            elif expected is not None:
-                assert any(cause in row["attention"] for cause in CAUTIONS), (person, row)
+            elif expected is not None:  # it may wait only for a doubt that the model lacks
+                differ = len({each.value for each in self.deciding(person, REPORT)}) > 1
+                differ |= len({each.value for each in self.deciding(person, TOTAL)}) > 1
+                causes = ["somebody like this student", *["keep one entry"] * differ]
+                assert any(cause in row["attention"] for cause in causes), (person, row)
             upload = self.upload_of(person)
             versions = {
                 column: self.version(person, column) for column in (TOTAL, REPORT, EXTENSION)

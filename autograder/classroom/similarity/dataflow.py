@@ -22,9 +22,18 @@ _CHAINS = {"Add", "Mult", "BitAnd", "BitOr"}  # (a + b) + c is a + (b + c)
 _ORDERED = {"Sub", "Div", "FloorDiv", "Mod", "Pow", "Lt", "LtE", "Tuple", "Subscript"}
 _MIRRORED = {"Gt": "Lt", "GtE": "LtE"}
 _SYNONYMS = {"And": "BitAnd", "Or": "BitOr", "List": "Tuple", "static_range": "range"}
-_RESHAPES = {"SliceConstant", "ConstantSlice", "expand_dims", "contiguous", "to"}
+_RESHAPES = {
+    "SliceConstant",
+    "ConstantSlice",
+    "expand_dims",
+    "contiguous",
+    "to",
+    "reshape",
+    "view",
+    "int",
+}
 _HABITS = {
-    **dict.fromkeys(["numel", "size", "len", "shape"], "length"),
+    **dict.fromkeys(["numel", "nelement", "size", "len", "shape"], "length"),
     **dict.fromkeys(["empty", "zeros", "empty_like", "zeros_like", "new_empty", "new_zeros"], "0"),
     **dict.fromkeys(["cdiv", "FloorDiv"], "blocks"),
     "program_id": "program",
@@ -104,10 +113,10 @@ class _Reader:
                 self.block([ast.Expr(decorator)], self.globals)
         if result := self.call(definition, [], {}):
             self.effects.append(result)
-        return _traits(self.counted())
+        return self.traits()
 
-    def counted(self) -> list[_Value]:
-        return [v for v in self.values if v.operands and (v.used or not v.merged)]
+    def traits(self) -> Traits:
+        return _traits([v for v in self.values if v.operands and (v.used or not v.merged)])
 
     def call(
         self, definition: ast.FunctionDef, given: Sequence[_Value], named: Scope
@@ -268,6 +277,8 @@ class _Reader:
     def make(self, kind: str, operands: list[_Value], line: int) -> _Value:
         if kind in _MIRRORED:
             kind, operands = _MIRRORED[kind], operands[::-1]
+        if kind == "LtE" and (bound := _less_one(operands[-1])):  # i <= n - 1
+            kind, operands = "Lt", [*operands[:-1], bound]
         elif kind == "Sub" and operands and operands[-1].kind[0].isdigit():
             kind = "Add"
         elif kind in _DEFAULT_ZERO:
@@ -291,12 +302,12 @@ class _OutlineReader(_Reader):
 
     view = View.OUTLINE
 
-    def counted(self) -> list[_Value]:
+    def traits(self) -> Traits:
         live = set(self.effects)
         for value in reversed(self.values):
             if value in live:
                 live.update(value.operands)
-        return [value for value in self.values if value.operands and value in live]
+        return _traits([value for value in self.values if value.operands and value in live])
 
     def leaf(self, kind: str) -> _Value:
         return super().leaf("variable" if kind == "size" else kind)
@@ -310,7 +321,8 @@ class _OutlineReader(_Reader):
         if kind == "Mult" and len(kinds) == 2 and _LOG2_E in kinds:
             return operands[operands[0].kind == _LOG2_E]
         if operands and kind in _RESHAPES:
-            return operands[-1 if kind == "to" else 0]
+            is_method = kind in ("to", "reshape", "view") and operands[-1].kind != "Tuple"
+            return operands[-1 if is_method else 0]
         if kind in _HABITS:
             return self.leaf(_HABITS[kind])
         if kind == "Subscript" and operands and operands[0].kind == "length":
@@ -332,6 +344,11 @@ def _traits(values: Sequence[_Value]) -> Traits:
             (value.shapes[0], *(parts if value.kind in _ORDERED else sorted(parts)))
         )
     return {(trait, value.line) for value in values for trait in (*value.shapes[1:], whole[value])}
+
+
+def _less_one(value: _Value) -> _Value | None:
+    kinds = [operand.kind for operand in value.operands]
+    return value.operands[0] if value.kind == "Add" and kinds[1:] == ["1"] else None
 
 
 def _kind(node: ast.AST) -> str:

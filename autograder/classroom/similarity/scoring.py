@@ -1,7 +1,7 @@
 """How alike each two submissions are, and where. Pure.
 
 A trait weighs more the fewer submissions have it. Each view of each function then earns the weight
-that the other submission shares, times the cube of the share that this is of its whole weight. So
+that the other submission shares, times the square of the share that this is of its whole weight. So
 one function that agrees throughout counts for more than many that agree here and there.
 """
 
@@ -18,6 +18,7 @@ from autograder.classroom.similarity.traits import Function, View
 
 IDENTICAL = 100
 _UNSEEN = 4  # submissions added to the class, or in a class of two all that is shared weighs 0
+_UNSHARED = 0.4  # of the weight of a trait that nobody else has, as one that a copy left out
 _MOST_MATCHES = 30
 _RING = 0.8  # submissions that share this much of their computation count as one
 _AGREES = 0.6  # the share of a function or a line, in some view, from which it is shown
@@ -127,7 +128,8 @@ class Comparison:
 
     def _weights(self, votes: Floats) -> Floats:
         having = np.add.reduceat(votes[self.owners], self.starts[:-1])
-        return np.log((votes.sum() + _UNSEEN) / np.maximum(having, 2)) ** 2
+        weights = np.log((votes.sum() + _UNSEEN) / np.maximum(having, 2)) ** 2
+        return np.where(np.diff(self.starts) == 1, _UNSHARED * weights, weights)
 
     def _ring_sizes(self) -> Floats:
         """For each submission, how many compute the same: five copies must not look common."""
@@ -154,4 +156,4 @@ def _among(traits: NDArray[np.int64], others: NDArray[np.int64]) -> NDArray[np.b
 
 
 def _earned(shared: NDArray[Any], total: NDArray[Any] | float) -> Floats:
-    return shared * (shared / total) ** 3
+    return shared * (shared / total) ** 2
