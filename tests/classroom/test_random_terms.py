@@ -57,6 +57,7 @@ class Model:
         self.seen = {}  # by person: their upload when staff last looked, with its version
         self.ever_replaced = set()
         self.typed = set()
+        self.one_has_left = False  # since the last run
         lines = [f"{NAMES[p]},{500 + p},{p + 1},{email(p)}" for p in PEOPLE]
         term.roster.write_text("\n".join(["Student,ID,SIS User ID,Email", *lines]))
         self.has_roster = self.on_canvas or chance.random() < 0.6
@@ -85,6 +86,9 @@ class Model:
         if self.on_canvas or upload.people == {person}:
             return
         joins = person not in upload.people
+        if not joins and self.one_has_left:
+            return  # a run is refused if most hand-ins have gone
+        self.one_has_left |= not joins
         if old := self.upload_of(person):
             old.people -= {person}
         if joins:
@@ -219,7 +223,7 @@ class Model:
         rows = {row["email"]: row for row in self.term.sheet("gradebook.csv")}
         present = [p for p in PEOPLE if self.has_roster or self.upload_of(p)]
         assert sorted(rows) == [email(p) for p in present]
-        self.seen = {}
+        self.seen, self.one_has_left = {}, False
         for person in present:
             row, expected = rows[email(person)], self.expected(person)
             if row["total"]:

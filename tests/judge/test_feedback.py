@@ -30,6 +30,14 @@ def test_a_failure_has_its_input_line_cause_and_commands(grade_files):
     ]
 
 
+@pytest.mark.parametrize(
+    "source", [in_wrapper("x = x.clone()"), RIGHT.replace("return out", "return out.clone()")]
+)
+def test_a_copy_is_not_taken_for_a_tensor_that_no_kernel_touches(grade_files, source):
+    result = grade_files("hw1", "task02", {FILE: source.replace("x + const_val", "x * 0")})
+    assert score.task_status(result) == "failed" and "No kernel ever" not in messages(result)
+
+
 def test_a_hidden_input_reaches_staff_only(grade_files):
     source = in_wrapper("print('length', len(x))", "if len(x) == 10_007: raise ValueError(len(x))")
     result = grade_files("hw1", "task02", {FILE: source.replace("10_007", "10_000 + 7")})

@@ -124,14 +124,14 @@ class Decisions:
         return [row for row in given if not self._is_stale(row, column, version)] or given
 
     def _doubts(self, sources: Mapping[str, Sequence[Row]], version: str) -> Iterator[Doubt]:
-        stale: dict[int, list[str]] = defaultdict(list)
+        stale: dict[int, tuple[Row, list[str]]] = {}
         for column, rows in sources.items():
             if len({row.entries[column] for row in rows}) > 1:
                 yield Doubt(f"{_rows(rows)} differ in `{column}`: keep one entry.")
-            if self._is_stale(rows[0], column, version):
-                stale[rows[0].number].append(column)
-        for columns in stale.values():
-            row = sources[columns[0]][0]
+            for row in rows:
+                if self._is_stale(row, column, version):
+                    stale.setdefault(row.number, (row, []))[1].append(column)
+        for row, columns in stale.values():
             changes = sorted(
                 {versions_of(self._ledger, row, column, version) for column in columns}
             )

@@ -119,6 +119,8 @@ class Experiments:
         strides = {stride for _, tensor, _ in tensors for stride in tensor.stride()}
         for name, tensor, verb in tensors:
             sites = trace.sites(tensor, verb)
+            if not sites and trace.reaches_others([t for _, t, _ in tensors], verb):
+                continue  # the wrapper may have copied or cast it
             for site in sites:
                 if found := reading.wrong_stride(site, tensor, name, strides):
                     yield found, None

@@ -72,6 +72,12 @@ class AccessLog:
     def _all(self) -> Iterator[Line]:
         return (site for each in self._sites.values() for site in each.values())
 
+    def reaches_others(self, tensors: list[torch.Tensor], verb: str) -> bool:
+        """Whether a kernel reads, or writes, any storage but theirs."""
+        own = {tensor.untyped_storage().data_ptr() for tensor in tensors}
+        others = (sites for address, sites in self._sites.items() if address not in own)
+        return any((s.verb == "reads") == (verb == "reads") for e in others for s in e.values())
+
     def sites(self, tensor: torch.Tensor, verb: str) -> list[Line]:
         every = self._sites[tensor.untyped_storage().data_ptr()].values()
         return [site for site in every if (site.verb == "reads") == (verb == "reads")]
