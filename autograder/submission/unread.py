@@ -21,7 +21,7 @@ _DOCUMENTS = {".doc", ".docx", ".odt", ".pages", ".rtf", ".pdf", ".htm", ".html"
 _SHORTCUTS = {".lnk", ".url", ".webloc", ".gdoc"}
 _BACKUP = re.compile(r"(?i)(~|\.(bak|orig|old|save|pyc)|:Zone\.Identifier)$")
 _DATA = re.compile(r"(?i)\.(csv|tsv|log|out|err|npy|pkl|bin|jsonl?)\.(gz|bz2|xz|zst)$|-ubyte\.gz$")
-_OUTPUT = {".csv", ".tsv", ".log", ".out", ".err", ".lprof", ".prof"}
+_NOT_WORK = {".csv", ".tsv", ".log", ".out", ".err", ".lprof", ".prof", ".toml"}
 _PROSE = re.compile(
     r"(?i)read_?me|report|write[-_ ]?up|handout|licen[cs]e|(?<![a-z])notes?(?![a-z])"
 )
@@ -74,7 +74,7 @@ def why_unread(path: str, head: bytes, read: Collection[str], expected: Collecti
     name, suffix, stem = PurePosixPath(path).name, PurePosixPath(path).suffix.lower(), stem_of(path)
     if (_ARCHIVE.search(name) and not _DATA.search(name)) or filetype.match(head, _UNOPENED):
         return _AS_ARCHIVE
-    if is_prose(name) or suffix in _OUTPUT or (_BACKUP.search(name) and stem in read):
+    if is_prose(name) or suffix in _NOT_WORK or (_BACKUP.search(name) and stem in read):
         return ""
     if suffix in _SHORTCUTS:
         return "it is a link, and links are not followed"

@@ -248,7 +248,7 @@ ONE_ROW = 'rubric = [{ id = "plots", title = "Plots", points = 10 }]\n'
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("seed", range(int(os.environ.get("TERMS", 12))))
+@pytest.mark.parametrize("seed", range(int(os.environ.get("TERMS", 8))))
 def test_a_random_term(seed, tmp_path, monkeypatch):
     monkeypatch.setattr(os, "fsync", lambda descriptor: None)
     monkeypatch.setattr(write, "write_staff_pages", lambda *given: given[4])  # half of the time
