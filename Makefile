@@ -57,7 +57,8 @@ check: ## The project's own lint, types and tests
 	@$(RUN) --dev -m mypy
 	@$(RUN) --dev -c 'from importlinter.cli import lint_imports_command as lint; lint()' --no-cache
 	@$(RUN) --dev -m autograder stubs --check
-	@$(RUN) --dev -m pytest -n 3 --dist worksteal $(ARGS)
+	@$(RUN) --dev -m compileall -q autograder # the tests start it hundreds of times
+	@$(RUN) --dev -m pytest -n 2 --dist worksteal $(ARGS)
 
 audit: ## Try every mutant and known kernel against the tests: [HW=hw1] [TASK=task07]
 	@$(RUN) -m autograder audit $(CHOICE)
