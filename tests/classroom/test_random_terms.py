@@ -204,7 +204,8 @@ class Model:
     def standing(self, person, column):
         found, now = self.deciding(person, column), self.version(person, column)
         fresh = {each.value for each in found if each.value == "EX" or each.made_for == now}
-        return fresh or {each.value for each in found if now in each.confirmed_for}
+        all_confirmed = all(now in each.confirmed_for for each in found)
+        return fresh or {each.value for each in found if all_confirmed}
 
     def expected(self, person):
         """The total, or None if it may not be final."""
