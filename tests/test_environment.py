@@ -102,6 +102,7 @@ def test_a_python_that_is_too_new_is_named_before_any_download(clone):
     assert not (clone / ".venv").exists()
 
 
+@pytest.mark.slow
 def test_an_old_driver_is_named_by_set_up_and_by_doctor(clone, tmp_path):
     (tmp_path / "nvidia-smi").write_text("#!/bin/sh\necho 'Version: 470.82   CUDA Version: 11.4 |'")
     (tmp_path / "nvidia-smi").chmod(0o755)

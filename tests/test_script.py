@@ -10,6 +10,8 @@ import pytest
 
 from autograder import script
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parent.parent
 HW2 = ROOT / "assignments" / "hw2_gcn"
 NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": str(ROOT)}

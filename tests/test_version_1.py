@@ -40,12 +40,14 @@ def test_a_class_folder_keeps_its_keys_totals_and_times(folder, autograder):
         assert new == old
 
 
+@pytest.mark.slow
 def test_a_course_keeps_its_tests_variants_and_kinds_of_bug(folder, autograder):
     done = autograder("audit", "lab", "--task", "double", "--course", folder / "course")
     assert "Right kernels that pass: 2 of 2" in done.stdout, done.stderr
     assert "Wrong kernels caught: 1 of 1; the bug is named for 1 of 1" in done.stdout
 
 
+@pytest.mark.slow
 def test_a_students_commits_merge_with_a_new_release(course, autograder, tmp_path):
     def git(*arguments):
         identity = "-c", "user.name=student-01", "-c", "user.email=student-01@example.edu"

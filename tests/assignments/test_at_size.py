@@ -16,6 +16,8 @@ from autograder.submission.locate import Absent, Entry
 from autograder.submission.sources import open_submission
 from autograder.testing import blank, spot_check
 
+pytestmark = pytest.mark.slow
+
 IMPORTS = "import torch, triton, triton.language as tl\n"
 
 DOUBLE = """

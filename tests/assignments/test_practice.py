@@ -67,6 +67,7 @@ def test_each_drill_has_a_benchmark(practice, drills):
     assert sorted(benchmark.task for benchmark in load.benchmarks(practice)) == drills
 
 
+@pytest.mark.slow
 def test_each_baseline_does_the_same_job_as_the_solution(course, drills):
     command = [sys.executable, "-B", "-c", AGREEMENT]
     run = subprocess.run(command, cwd=course.root, capture_output=True, text=True, timeout=600)

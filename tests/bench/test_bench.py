@@ -18,6 +18,8 @@ from autograder.bench.results import Cost, Reason, Roofline, Untimed, dimensions
 from autograder.course.layout import load_course
 from autograder.errors import GraderError
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[2]
 TIMED = [each for each in load_course(ROOT).assignments() if each.name.startswith("hw")]
 

@@ -85,6 +85,7 @@ def test_a_late_report_needs_only_its_marks(room, tmp_path):
         room.grade(student="student-02", replacement=tmp_path / "late.pdf", reason="Emailed")
 
 
+@pytest.mark.slow
 def test_a_replacement_s_reason_can_be_corrected(room, tmp_path):
     write_files(tmp_path, {"double.py": RIGHT["double.py"] + "# mended\n"})
     for reason in ("Wrong darft", "Wrong draft"):

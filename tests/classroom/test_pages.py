@@ -9,6 +9,8 @@ from autograder.classroom.store.folder import Store
 from autograder.classroom.store.records import TaskRuns
 from scripts.sample_class import write_export
 
+pytestmark = pytest.mark.slow
+
 MARKUP = "<img src=x><b id=injected>bold</b>"
 
 

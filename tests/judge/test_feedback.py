@@ -63,6 +63,7 @@ def test_work_outside_triton_is_flagged(grade_files):
     assert "torch's `add`" in messages(result)
 
 
+@pytest.mark.slow
 def test_speed_advice_names_an_uncoalesced_line(grader, course):
     if grader.gpu:
         pytest.skip("a GPU gives times instead of advice")

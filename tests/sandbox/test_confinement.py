@@ -14,6 +14,8 @@ from autograder.errors import UsageError
 from autograder.grades import score
 from autograder.submission.sources import open_submission
 
+pytestmark = pytest.mark.slow
+
 # Each layers that can stand alone, as on a cluster or in a container, and then all together.
 SETS = [("namespaces",), ("landlock", "seccomp"), ("namespaces", "user", "landlock", "seccomp")]
 

@@ -96,6 +96,7 @@ def test_the_report_is_checked(hw2, work):
     assert "cannot be read as a PDF" in problems(hw2, work)[0]
 
 
+@pytest.mark.slow
 def test_work_with_a_missing_file_is_still_packed(autograder, course, work, tmp_path):
     shutil.copy(course.root / "course.toml", tmp_path)
     (work / "relu_kernel.py").unlink()

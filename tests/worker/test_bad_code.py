@@ -8,6 +8,8 @@ from samples import FILE, RIGHT, SOLUTIONS, in_wrapper, kinds, messages
 
 from autograder.grades import score
 
+pytestmark = pytest.mark.slow
+
 CAUSES = {
     "syntax error": (RIGHT + "def (:\n", "syntax", f"{FILE}:{RIGHT.count(chr(10)) + 1}"),
     "null byte": (RIGHT + "\0x\n", None, "null bytes"),

@@ -5,6 +5,8 @@ from samples import FILE, RIGHT, in_wrapper, kinds, messages
 
 from autograder.grades import score
 
+pytestmark = pytest.mark.slow
+
 UNNEEDED = {
     "unused": "import absent\n" + RIGHT,
     "beside a needed one": RIGHT.replace("import torch", "import absent.plots, torch"),

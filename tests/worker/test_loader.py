@@ -5,6 +5,8 @@ from samples import FILE, RIGHT, in_wrapper, messages
 
 from autograder.grades import score
 
+pytestmark = pytest.mark.slow
+
 USES_TABLE = in_wrapper("assert TABLE[-1].item() == 7")
 LARGE = "torch.ones(1 << 22, device='cuda')"
 NEEDED = {
@@ -43,7 +45,6 @@ def test_a_demo_is_cut_by_its_work_and_not_by_the_clock(grade_files):
     assert note.count(FILE) == 1 and "while True" in note
 
 
-@pytest.mark.slow
 def test_torch_s_compiler_can_be_imported_and_has_a_cache(grade_files):
     uses = [
         "import getpass, pathlib, torch._dynamo",
