@@ -3,6 +3,7 @@ PYTHON ?= python3
 RUN = $(PYTHON) scripts/environment.py
 HW ?= $(hw)
 TASK ?= $(task)
+THERE = $(if $(ON),--on "$$ON")
 CHOICE = $(HW) $(addprefix --task ,$(TASK)) $(ARGS)
 # Only a NAME that was typed counts: WSL keeps the computer's name in that variable.
 WHO = $(if $(filter command line,$(origin NAME)),--name "$$NAME")
@@ -18,11 +19,11 @@ help:
 setup: ## Install the course's packages now, rather than on first use
 	@$(RUN) -c pass
 
-test: ## Run the public tests: [HW=hw1] [TASK=task07]
-	@$(RUN) -m autograder test $(CHOICE)
+test: ## Run the public tests: [HW=hw1] [TASK=task07] [ON=cluster]
+	@$(RUN) -m autograder test $(CHOICE) $(THERE)
 
 watch: ## Test each file as you save it, until Ctrl-C: [HW=hw1]
-	@$(RUN) -m autograder test --watch $(CHOICE)
+	@$(RUN) -m autograder test --watch $(CHOICE) $(THERE)
 
 debug: ## Use print and breakpoint() in a kernel: [HW=hw1] TASK=task07 [CASE=test_name]
 	$(if $(TASK),,$(error Name the task, as in: make debug TASK=task07))
@@ -36,14 +37,14 @@ show: ## Draw what your kernel's programs touch: [HW=hw1] TASK=task07
 	$(if $(TASK),,$(error Name the task, as in: make show TASK=task07))
 	@$(RUN) -m autograder show $(CHOICE)
 
-bench: ## Time your kernels against torch, on a GPU: [HW=hw1] [TASK=task07]
-	@$(RUN) -m autograder bench $(CHOICE)
+bench: ## Time your kernels against torch, on a GPU: [HW=hw1] [TASK=task07] [ON=cluster]
+	@$(RUN) -m autograder bench $(CHOICE) $(THERE)
 
-submit: ## Pack and check what you hand in: [HW=hw1] [NAME=lastname-firstname]
-	@$(RUN) -m autograder submit $(HW) $(WHO) $(ARGS)
+submit: ## Pack and check what you hand in: [HW=hw1] [NAME=lastname-firstname] [ON=cluster]
+	@$(RUN) -m autograder submit $(HW) $(WHO) $(ARGS) $(THERE)
 
-doctor: ## Check this machine
-	@$(RUN) -m autograder doctor
+doctor: ## Check this machine, or another: [ON=cluster]
+	@$(RUN) -m autograder doctor $(THERE)
 
 # Instructors only: a release leaves out everything from this line on.
 .PHONY: demo check audit
@@ -61,4 +62,4 @@ check: ## The project's own lint, types and tests
 	@$(RUN) --dev -m pytest -n 2 --dist worksteal $(ARGS)
 
 audit: ## Try every mutant and known kernel against the tests: [HW=hw1] [TASK=task07]
-	@$(RUN) -m autograder audit $(CHOICE)
+	@$(RUN) -m autograder audit $(CHOICE) $(THERE)

@@ -5,6 +5,7 @@ This runs on a bare Python 3.8.
 
 import contextlib
 import errno
+import sys
 from collections.abc import Iterator
 
 _FREE_SPACE = "Free some space there, or use another folder"
@@ -30,6 +31,11 @@ class GraderError(Exception):
 
 class MachineFault(GraderError):
     """A disk is full or broken, or the like: going on to the next student would not help."""
+
+
+def require_linux() -> None:
+    if sys.platform != "linux":
+        raise GraderError("Triton runs on Linux only. Use --on, or the container: docs/setup.md.")
 
 
 def is_machine_fault(error: OSError) -> bool:

@@ -55,11 +55,12 @@ def in_tmpdir() -> str:
     return f"in {tempfile.tempdir or 'the temporary folder'} (TMPDIR)"
 
 
-def write_atomically(path: Path, content: str | bytes) -> None:
+def write_atomically(path: Path, content: str | bytes, *, private: bool = False) -> None:
     draft = path.with_name(f".{uuid.uuid4().hex}.tmp")
     with machine_faults(f"write {path}"):
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
+            draft.touch(0o600 if private else 0o666)
             with draft.open("wb") as file:
                 file.write(content.encode() if isinstance(content, str) else content)
                 file.flush()

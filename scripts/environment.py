@@ -4,6 +4,7 @@ An active environment is used as it is. Otherwise .venv is, and is set up when t
 This file must run on a bare Python, and explain itself on an old one.
 """
 
+import contextlib
 import hashlib
 import importlib.util
 import os
@@ -40,7 +41,8 @@ NEEDED_BY_CHECK = {
     "build": "build",
 }
 NOT_LINUX = """\
-Triton runs on Linux only, so nothing was installed. Start the course's container with Docker,
+Triton runs on Linux only, so nothing was installed. If your course has a cluster, or uses Modal,
+run this there: add ON=TARGET, as docs/remote.md says. Or start the course's container with Docker,
 from this folder, and run make inside it:
 
     docker build -t triton-course -f .devcontainer/Dockerfile .
@@ -60,12 +62,25 @@ In VS Code, choose .venv as the kernel. On macOS or Windows, do either in the de
 def main(arguments: "list[str]") -> None:
     sys.path.insert(0, str(ROOT))
     dev = arguments[0] == "--dev"
-    if sys.platform != "linux":
+    target = target_of(arguments)
+    if sys.platform != "linux" and not target:
         sys.exit(without_linux(arguments))
     if sys.version_info < (3, 10):  # noqa: UP036
         sys.exit("The course needs Python 3.10 or later. Try: make PYTHON=python3.11 ...")
-    python = active_python(dev) or own_python(dev)
+    python = active_python(dev, target) or own_python(dev, target)
+    if os.name == "nt":  # where exec does not wait
+        with contextlib.suppress(KeyboardInterrupt):
+            sys.exit(subprocess.call([python, *arguments[dev:]]))
+        sys.exit(130)
     os.execv(python, [python, *arguments[dev:]])
+
+
+def target_of(arguments: "list[str]") -> str:
+    """What an `autograder` command's --on names."""
+    words = [part for word in arguments for part in word.split("=", 1)]
+    if arguments[:2] != ["-m", "autograder"] or "run" in arguments[2:3] or "--on" not in words[:-1]:
+        return ""
+    return words[words.index("--on") + 1].lower()
 
 
 def without_linux(arguments: "list[str]") -> "int | str":
@@ -79,12 +94,14 @@ def without_linux(arguments: "list[str]") -> "int | str":
     return pack_untested.main(ROOT, arguments[3:])
 
 
-def active_python(dev: bool) -> "str | None":
+def active_python(dev: bool, target: str) -> "str | None":
     """Conda's base does not count: many shells activate it unasked."""
     in_conda = os.environ.get("CONDA_DEFAULT_ENV", "base") != "base"
     if Path(sys.prefix).resolve() == VENV or not (in_conda or sys.prefix != sys.base_prefix):
         return None
     needed = {**NEEDED, **(NEEDED_BY_CHECK if dev else {})}
+    if target:
+        del needed["torch"], needed["triton"]
     missing = [package for name, package in needed.items() if not importlib.util.find_spec(name)]
     if missing:
         sys.exit(
@@ -94,12 +111,15 @@ def active_python(dev: bool) -> "str | None":
     return sys.executable
 
 
-def own_python(dev: bool) -> str:
-    python = str(VENV / "bin" / "python")
+def own_python(dev: bool, target: str) -> str:
+    """Only Linux gets torch and Triton: see the markers in pyproject.toml."""
+    programs, suffix = (VENV / "Scripts", ".exe") if os.name == "nt" else (VENV / "bin", "")
+    python = str(programs / f"python{suffix}")
     pins = b"".join((ROOT / name).read_bytes() for name in ("pyproject.toml", "constraints.txt"))
     digest = hashlib.sha256(pins).hexdigest()[:16]
-    plain, full = VENV / f"ready-{digest}", VENV / f"ready-{digest}-dev"
-    if os.path.exists(python) and (full.exists() or (plain.exists() and not dev)):
+    extra = "-dev" if dev else "-modal" if target == "modal" else ""
+    enough = [extra, "-dev"] if extra else ["", "-modal", "-dev"]
+    if os.path.exists(python) and any((VENV / f"ready-{digest}{e}").exists() for e in enough):
         return python
     if "SLURM_JOB_ID" in os.environ:
         sys.exit(
@@ -108,19 +128,19 @@ def own_python(dev: bool) -> str:
     from autograder import compatibility
 
     too_new, too_old = compatibility.python_problem(), compatibility.driver_problem()
-    if too_new:
+    if too_new and sys.platform == "linux":
         sys.exit(too_new)
     if too_old:
         print(f"Note: {too_old}", flush=True)
     print("Setting up .venv. This happens once, and can take some minutes.", flush=True)
-    if not (VENV / "bin" / "pip").exists() or not os.path.exists(python):
+    if not (programs / f"pip{suffix}").exists() or not os.path.exists(python):
         run(
             [sys.executable, "-m", "venv", "--clear", str(VENV)], "On Ubuntu, install python3-venv."
         )
-    target = f"{ROOT}[dev,cute]" if dev else str(ROOT)
+    project = str(ROOT) + {"-dev": "[dev,cute]", "-modal": "[modal]", "": ""}[extra]
     install = [python, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    run([*install, "-c", str(ROOT / "constraints.txt"), "-e", target], "Run make again to retry.")
-    (full if dev else plain).touch()
+    run([*install, "-c", str(ROOT / "constraints.txt"), "-e", project], "Run make again to retry.")
+    (VENV / f"ready-{digest}{extra}").touch()
     return python
 
 

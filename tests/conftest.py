@@ -7,6 +7,7 @@ import sys
 import pytest
 import torch
 from samples import ROOT
+from servers import Sshd, slurm
 
 from autograder.course.layout import load_course
 from autograder.judge.grader import Grader, Options
@@ -55,6 +56,21 @@ def autograder():
         return subprocess.run(command, check=False, **options)
 
     return run
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    with slurm():
+        yield
+
+
+@pytest.fixture
+def sshd(tmp_path, monkeypatch):
+    """Ask for `cluster` first, if its logins are to reach Slurm."""
+    server = Sshd(tmp_path / "sshd")
+    monkeypatch.setenv("PATH", server.path)
+    yield server
+    server.stop()
 
 
 @pytest.fixture(scope="module")

@@ -11,6 +11,7 @@ import torch
 from autograder.bench import Benchmark, Size
 from autograder.bench.agreement import arguments, is_right, poisoned
 from autograder.bench.isolate import ProcessUnusable, Steps
+from autograder.bench.launches import resources
 from autograder.bench.results import (
     MINE,
     Cost,
@@ -24,6 +25,7 @@ from autograder.bench.results import (
 from autograder.emulator.journal import Journal
 from autograder.emulator.tensors import tensors_in
 from autograder.timing import sampler
+from autograder.timing.gpu import is_too_old
 from autograder.timing.stopwatch import Stopwatch
 from autograder.worker.exceptions import explain
 
@@ -45,16 +47,15 @@ def measure_roofline() -> Roofline | None:
         return None
     stopwatch = Stopwatch()
     torch.set_float32_matmul_precision("high")
-    side = 8192 if torch.cuda.mem_get_info()[0] > 8 << 30 else 4096
+    side = 8192 if torch.cuda.mem_get_info()[0] > 8 << 30 and not is_too_old() else 4096
 
     def tflops(dtype: torch.dtype) -> float:
         a = torch.randn(side, side, device="cuda", dtype=dtype)
         return 2 * side**3 / stopwatch.typical(lambda: a @ a) / 1e6
 
     gbps = stopwatch.copy_bandwidth() / 1e3
-    return Roofline(
-        torch.cuda.get_device_name(), gbps, tflops(torch.float16), tflops(torch.float32)
-    )
+    peaks = tflops(torch.float16), tflops(torch.float32)
+    return Roofline(torch.cuda.get_device_name(), gbps, *peaks, is_too_old())
 
 
 class Bench:
@@ -116,26 +117,40 @@ class Bench:
 
     def _row(self, size: Size, function: Function, compiled: bool) -> SizeResult | Untimed:
         benchmark = self.benchmark
-        work = self._work(size)
         functions = {MINE: function, benchmark.baseline_name: benchmark.baseline, **benchmark.peers}
         if compiled:
             torch.compiler.reset()  # or it stops recompiling after a few sizes
             functions["torch.compile"] = torch.compile(benchmark.baseline, dynamic=False)
         faults = {}
+        work = self.attempt(partial(self._work, size, benchmark.baseline))
+        if isinstance(work, Untimed):
+            if not is_too_old() or work.reason != Reason.ERROR:
+                return work
+            detail = "It does not run on this card, so no result is checked. `make test` does that."
+            faults[benchmark.baseline_name] = Untimed(Reason.ERROR, detail)
+            work = self._work(size, function)
         for name, each in functions.items():
             if name == benchmark.baseline_name:
                 continue
             check = partial(self.fault, size, poisoned(each) if name == MINE else each)
+            if benchmark.baseline_name in faults:
+                check = partial(self._runs, size, each)
             if fault := self.step(f"{size_text(size)}, {name}", check):
                 if name == MINE and fault.reason == Reason.NOT_STARTED:
                     return fault
                 faults[name] = fault
         times = self.times(size, {name: f for name, f in functions.items() if name not in faults})
-        return SizeResult(size, work, {name: faults.get(name) or times[name] for name in functions})
+        used = () if MINE in faults else resources(partial(function, *arguments(benchmark, size)))
+        cells = {name: faults.get(name) or times[name] for name in functions}
+        return SizeResult(size, work, cells, used)
 
-    def _work(self, size: Size) -> Cost:
+    def _runs(self, size: Size, function: Function) -> Untimed | None:
+        function(*arguments(self.benchmark, size))
+        return None
+
+    def _work(self, size: Size, function: Function) -> Cost:
         args = arguments(self.benchmark, size)
-        tensors = list(tensors_in((args, self.benchmark.baseline(*args))))
+        tensors = list(tensors_in((args, function(*args))))
         flops = self.benchmark.flops(*dimensions(size)) if self.benchmark.flops else 0
         return Cost(sum(map(_bytes, tensors)), flops, tensors[0].dtype == torch.float32)
 

@@ -31,6 +31,7 @@ class Roofline:
     gbps: float
     float16_tflops: float
     tf32_tflops: float
+    too_old: bool = False  # for Triton to support
 
 
 @dataclass(frozen=True)
@@ -62,12 +63,26 @@ class Cost:
 
 
 @dataclass(frozen=True)
+class Resources:
+    """What one kernel's launch takes of the card."""
+
+    kernel: str
+    programs: int
+    warps: int
+    registers: int  # of each thread
+    spilled_bytes: int  # likewise
+    shared_bytes: int
+    occupancy: float
+
+
+@dataclass(frozen=True)
 class SizeResult:
     """One size: each contender's microseconds."""
 
     size: Size
     work: Cost
     times: dict[str, float | Untimed]
+    launches: tuple[Resources, ...] = ()
 
 
 Setting = tuple[tuple[str, int], ...]

@@ -11,10 +11,10 @@ from typing import TypeVar
 import torch
 from triton.runtime.cache import triton_key
 
-from autograder.bench import Benchmark, load, plots, tables
+from autograder.bench import Benchmark, load, nsight, plots, tables
 from autograder.bench.isolate import Steps, isolated
 from autograder.bench.measure import Bench, Function, measure_roofline
-from autograder.bench.results import MINE, Reason, Roofline, Untimed
+from autograder.bench.results import MINE, Reason, Roofline, Untimed, size_text
 from autograder.bench.sweep import sweeps
 from autograder.course.layout import Assignment
 from autograder.errors import GraderError
@@ -34,6 +34,7 @@ class BenchPlan:
     out: Path
     sweep: bool
     compiled: bool
+    profile: bool = False
 
 
 class BenchRunner:
@@ -45,6 +46,8 @@ class BenchRunner:
         self._last_word = time.monotonic()
 
     def all(self, benchmarks: Sequence[Benchmark]) -> None:
+        if self._plan.profile:
+            nsight.program()
         card = isolated(lambda steps: measure_roofline(), self._progress)
         if card is None:
             raise GraderError(
@@ -71,6 +74,7 @@ class BenchRunner:
         """Returns whether the task is started."""
         rows = self._measure(benchmark, partial(Bench.rows, compiled=self._plan.compiled))
         self._remove(benchmark.name)
+        self._remove(f"{benchmark.name}_launches")
         if isinstance(rows, Untimed):
             if rows.reason != Reason.NOT_STARTED:
                 self._complain(benchmark.name, rows)
@@ -85,9 +89,20 @@ class BenchRunner:
         self._save(f"{benchmark.name}.csv", tables.times_csv(benchmark, rows, card))
         if any(isinstance(time, float) for time in mine):
             self._save(f"{benchmark.name}.png", plots.times_plot(benchmark, rows, card))
+            self._save(f"{benchmark.name}_launches.csv", tables.launches_csv(rows, card))
+            if self._plan.profile:
+                self._profile(benchmark)
             if self._plan.sweep:
                 self._sweep(benchmark, card)
         return True
+
+    def _profile(self, benchmark: Benchmark) -> None:
+        name, size = benchmark.name + nsight.SUFFIX, size_text(nsight.profiled_size(benchmark))
+        report = nsight.profile(self._plan.assignment, benchmark, self._plan.folder)
+        if isinstance(report, Untimed):
+            return self._complain(name, report)
+        self._save(name, report)
+        self._say(f"Profiled one call at {size}. Open {name} in Nsight Compute.\n")
 
     def _sweep(self, benchmark: Benchmark, card: Roofline) -> None:
         found, name = self._measure(benchmark, sweeps), f"{benchmark.name}_sweep"

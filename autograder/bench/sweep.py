@@ -5,21 +5,18 @@ right when it is halved, with the grid as it is or with one of its axes doubled.
 how to fit a fixed grid to any other value. Every setting's result is checked before it is timed.
 """
 
-import contextlib
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from triton.runtime.jit import JITFunction
-
 from autograder.bench import Size
 from autograder.bench.agreement import arguments, poisoned
+from autograder.bench.launches import intercepting, tensors_of
 from autograder.bench.measure import Bench, Function
 from autograder.bench.results import Reason, Setting, Sweep, Untimed, setting_text, size_text
-from autograder.emulator.tensors import tensor_behind, tensors_in
 
 OPTIONS = {"num_warps": (2, 4, 8, 16), "num_stages": (1, 2, 3, 4)}
 FACTORS = (0.25, 0.5, 1, 2, 4)
@@ -135,7 +132,7 @@ def _overridden(
         named.update(values)
 
     def call(*args: Any) -> Any:
-        with _intercepting(change):
+        with intercepting(change):
             return function(*args)
 
     return call
@@ -150,35 +147,17 @@ def _main_launch(call: Callable[[], Any]) -> TunableLaunch | None:
         constants = {p.name: plain.get(p.name, p.default) for p in kernel.params if p.is_constexpr}
         values = {name: value for name, value in constants.items() if _is_power_of_two(value)}
         values |= {name: plain.get(name) or default for name, default in _DEFAULTS.items()}
-        tensors = list(tensors_in(list(map(tensor_behind, named.values()))))
+        tensors = tensors_of(named)
         lengths = {value for value in plain.values() if type(value) is int}
         lengths.update(side for tensor in tensors for side in (*tensor.shape, tensor.numel()))
         grid = () if callable(named["grid"]) else tuple(named["grid"])
         size = sum(tensor.nbytes for tensor in tensors)
         launches.append(TunableLaunch(kernel.__name__, values, grid, frozenset(lengths), size))
 
-    with _intercepting(note):
+    with intercepting(note):
         call()
     return max(launches, key=lambda launch: launch.bytes, default=None)
 
 
 def _is_power_of_two(value: Any) -> bool:
     return type(value) is int and value > 1 and not value & (value - 1)
-
-
-@contextlib.contextmanager
-def _intercepting(visit: Callable[[Any, dict[str, Any]], None]) -> Iterator[None]:
-    """`visit` may change any launch's grid, options and arguments, which it gets by name."""
-    run = JITFunction.run
-
-    def intercepted(kernel: Any, /, *args: Any, **named: Any) -> Any:
-        named.update(zip(kernel.arg_names, args, strict=False))
-        if not named["warmup"]:
-            visit(kernel, named)
-        return run(kernel, **named)
-
-    JITFunction.run = intercepted
-    try:
-        yield
-    finally:
-        JITFunction.run = run

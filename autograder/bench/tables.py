@@ -4,6 +4,7 @@ import csv
 import io
 import statistics
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import astuple, fields
 
 from rich import box
 from rich.table import Table
@@ -11,6 +12,7 @@ from rich.table import Table
 from autograder.bench import Benchmark
 from autograder.bench.results import (
     MINE,
+    Resources,
     Roofline,
     SizeResult,
     Sweep,
@@ -37,9 +39,15 @@ def number(value: float) -> str:
 
 
 def card_line(card: Roofline) -> str:
+    wide = "float32" if card.too_old else "TF32"
+    caveat = (
+        "Triton does not support this card, and uses none of its tensor cores. What compiles is "
+        "timed, as advice: the course's card will give other times.\n"
+    )
     return (
         f"{card.name}: copies at {card.gbps:.0f} GB/s; multiplies at {card.float16_tflops:.0f} "
-        f"TFLOP/s in float16 and {card.tf32_tflops:.0f} in TF32.\n"
+        f"TFLOP/s in float16 and {card.tf32_tflops:.0f} in {wide}.\n"
+        f"{caveat * card.too_old}"
         f"A speed-up in brackets says how many times as fast {MINE} is.\n"
     )
 
@@ -53,6 +61,8 @@ def times_table(benchmark: Benchmark, rows: Sequence[SizeResult], card: Roofline
         table.add_column(heading, justify="right", overflow="fold")
     for name in others:
         table.add_column(f"{name}\nµs", _mean_ratio(rows, name), justify="right", overflow="fold")
+    for heading in ("programs\n× warps", "regs", "spills,\nbytes", "occu-\npancy"):
+        table.add_column(heading, justify="right", style="dim")
     for row in rows:
         mine = row.times[MINE]
         if isinstance(mine, Untimed):
@@ -61,6 +71,9 @@ def times_table(benchmark: Benchmark, rows: Sequence[SizeResult], card: Roofline
             rate = row.work.rate(mine)
             cells = [number(mine), number(rate), f"{rate / row.work.roof(card):.0%}"]
         cells += [_peer_cell(row.times.get(name), mine) for name in others]
+        for used in row.launches[:1]:
+            cells += [f"{used.programs}×{used.warps}", str(used.registers)]
+            cells += [str(used.spilled_bytes), f"{used.occupancy:.0%}"]
         table.add_row(size_text(row.size), *cells)
     return table
 
@@ -123,6 +136,11 @@ def times_csv(benchmark: Benchmark, rows: Sequence[SizeResult], card: Roofline) 
     return _csv(
         ["size", "contender", "microseconds", "rate", "roof", "unit", "note"], lines(), card
     )
+
+
+def launches_csv(rows: Sequence[SizeResult], card: Roofline) -> str:
+    lines = ([size_text(row.size), *astuple(used)] for row in rows for used in row.launches)
+    return _csv(["size", *(field.name for field in fields(Resources))], lines, card)
 
 
 def sweep_csv(sweeps: Sequence[Sweep], card: Roofline) -> str:

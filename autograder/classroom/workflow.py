@@ -13,7 +13,7 @@ from autograder.classroom.people.enrol import enrol, find_student
 from autograder.classroom.people.marks_update import update_marks
 from autograder.classroom.reports.overview import Overview
 from autograder.classroom.reports.write import write_reports
-from autograder.classroom.scheduling import slurm
+from autograder.classroom.scheduling import elsewhere, slurm
 from autograder.classroom.scheduling.class_job import ClassJob, Request
 from autograder.classroom.scheduling.gpus import find_gpus
 from autograder.classroom.scheduling.plan import ANY_CARD
@@ -40,6 +40,7 @@ class ClassOptions:
     reason: str = ""
     slurm: bool = False
     compare: tuple[str, ...] = ()
+    on: str = ""
 
 
 def grade_class(
@@ -57,7 +58,10 @@ def grade_class(
             store.path(slurm.Batch).unlink(missing_ok=True)
             members, keys = prepare(job, options, say)
             if not options.slurm:
-                failures = grade_all(job, keys, say)
+                if options.on:
+                    failures = elsewhere.grade_there(job, keys, options.on, say)
+                else:
+                    failures = grade_all(job, keys, say)
                 return write_reports(store, job.rules(members), members, failures), failures
             card = ANY_CARD if job.request.device == "cuda" else ""
             if not (due := job.due(keys, card, "second try")):
@@ -80,7 +84,8 @@ def prepare(
     store, assignment, request = job.store, job.assignment, job.request
     if options.slurm and request.device == "auto":
         request = replace(request, device="cuda" if job.course.settings.slurm.has_gpu else "cpu")
-    if options.retime and not (request.device == "cuda" or find_gpus(request.device)):
+    on_gpu = request.device == "cuda" or (options.on and request.device == "auto")
+    if options.retime and not (on_gpu or find_gpus(request.device)):
         raise UsageError("--retime needs a GPU.")
     guards.require_same_course(store, job.course, assignment)
     guards.require_marks(store)

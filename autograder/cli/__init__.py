@@ -12,6 +12,7 @@ from autograder.cli import (
     bench,
     classroom,
     doctor,
+    far_side,
     grade,
     gradescope,
     release,
@@ -34,6 +35,8 @@ app.command(context_settings=run.SETTINGS)(run.run)
 for module in (grade, show, bench, submit, release, classroom, gradescope, audit, stubs, doctor):
     for command in module.COMMANDS:
         app.command()(command)
+for private in far_side.COMMANDS:
+    app.command(hidden=True)(private)
 
 
 def main() -> None:

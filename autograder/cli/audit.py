@@ -13,6 +13,7 @@ from autograder.audit import trials
 from autograder.audit.trials import Trial, Verdict
 from autograder.cli import options as opt
 from autograder.course.layout import Assignment, Course, load_course
+from autograder.errors import require_linux
 from autograder.grades import score, wording
 from autograder.judge.grader import DEFAULT_TIMEOUT, Grader, Options
 from autograder.sandbox.orphans import end_with_parent
@@ -27,6 +28,7 @@ def audit(
     device: opt.DeviceOption = opt.Device.auto,
     timeout: opt.Timeout = DEFAULT_TIMEOUT,
     course: opt.CourseDir = None,
+    on: opt.On = None,
 ) -> None:
     """Grade mutants of the solutions, and the known right, wrong and slow kernels.
 
@@ -37,6 +39,15 @@ def audit(
     found = load_course(course)
     assignment = found.assignment(hw)
     planned = list(trials.plan(assignment, task or (), seeds))
+    if on:
+        from autograder.remote import commands
+        from autograder.remote.machine import Machine
+
+        flags = [f"--seeds={seeds}", f"--device={device.value}", f"--timeout={timeout}"]
+        flags += [f"--task={name}" for name in task or ()]
+        with Machine(found, on, device=device.value).announced() as machine:
+            raise typer.Exit(commands.audit(machine, found, assignment, flags))
+    require_linux()
     options = Options(device.value, timeout, unconfined=True)
     processes = min(_MOST_PROCESSES, len(os.sched_getaffinity(0)), len(planned) // 4 + 1)
     verdicts = []

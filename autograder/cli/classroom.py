@@ -111,6 +111,7 @@ def grade_class(
     timeout: opt.Timeout = DEFAULT_TIMEOUT,
     course: opt.CourseDir = None,
     unconfined: opt.Unconfined = False,
+    on: opt.On = None,
 ) -> None:
     """Grade a class. Run it again after any change, and it does only what is needed.
 
@@ -122,6 +123,10 @@ def grade_class(
 
     if (replace or reason) and not (student and replace and reason and reason.strip()):
         raise UsageError("--replace and --reason go together, and need --student.")
+    if slurm and on:
+        raise UsageError(
+            '--slurm is for a login node. With --on, the target says launcher = "slurm".'
+        )
     found = load_course(course, distrust=folder)
     assignment = found.assignment(hw)
     assignment.select(task or ())
@@ -136,7 +141,7 @@ def grade_class(
         device.value, timeout, tuple(task or ()), unconfined, jobs or 0,
     )  # fmt: skip
     options = workflow.ClassOptions(
-        roster, retime, student or "", replace, reason or "", slurm, tuple(compare or ())
+        roster, retime, student or "", replace, reason or "", slurm, tuple(compare or ()), on or ""
     )
     overview, failures = workflow.grade_class(
         request, options, lambda line: print(line, flush=True)

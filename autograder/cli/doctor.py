@@ -26,13 +26,19 @@ _REMEDIES = {
 OK, NOTE, BROKEN = "ok", "note", "BROKEN"
 
 
-def doctor(course: opt.CourseDir = None) -> None:
+def doctor(course: opt.CourseDir = None, on: opt.On = None) -> None:
     """Check the packages, emulator, GPU and sandbox. Exits with 3 if grading cannot work.
 
     Example: autograder doctor
     """
-    broken = False
-    for status, topic, text in _examine(load_course(course)):
+    found, broken = load_course(course), False
+    if on:
+        from autograder.remote import commands
+        from autograder.remote.machine import Machine
+
+        with Machine(found, on).announced() as machine:
+            raise typer.Exit(commands.doctor(machine, found))
+    for status, topic, text in _examine(found):
         print(f"{status:7}{topic:20}{text}")
         broken |= status == BROKEN
     raise typer.Exit(3 if broken else 0)
@@ -43,14 +49,10 @@ def _examine(course: Course) -> Iterator[tuple[str, str, str]]:
     yield OK, "python", f"{platform.python_version()} at {sys.executable}"
     if problem := compatibility.python_problem():
         yield NOTE, "python", problem
-    names = ", ".join(assignment.name for assignment in course.assignments())
-    yield OK, "course", f"{course.root}: {names}"
-    if not any(assignment.hidden_tests.is_dir() for assignment in course.assignments()):
-        yield NOTE, "hidden tests", "None here. Instructors name their checkout with --course."
-    elif course.secret is None:
-        yield NOTE, "secret seed", "None yet, so hidden tests use a default. Run `autograder init`."
+    if course.assignments():  # --on sends none
+        yield from _course(course)
     if sys.platform != "linux":
-        yield BROKEN, "system", "Triton runs on Linux only. Use the dev container: docs/setup.md."
+        yield BROKEN, "system", "Triton runs on Linux only. Use --on, or see docs/setup.md."
         return
     complete = True
     for name in _PACKAGES:
@@ -67,6 +69,15 @@ def _examine(course: Course) -> Iterator[tuple[str, str, str]]:
                 yield from _confinement(grader)
         except GraderError as error:
             yield BROKEN, "worker", str(error)
+
+
+def _course(course: Course) -> Iterator[tuple[str, str, str]]:
+    names = ", ".join(assignment.name for assignment in course.assignments())
+    yield OK, "course", f"{course.root}: {names}"
+    if not any(assignment.hidden_tests.is_dir() for assignment in course.assignments()):
+        yield NOTE, "hidden tests", "None here. Instructors name their checkout with --course."
+    elif course.secret is None:
+        yield NOTE, "secret seed", "None yet, so hidden tests use a default. Run `autograder init`."
 
 
 def _emulator(grader: Grader) -> tuple[str, str, str]:

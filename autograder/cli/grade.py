@@ -24,6 +24,7 @@ def test(
     device: opt.DeviceOption = opt.Device.auto,
     timeout: opt.Timeout = DEFAULT_TIMEOUT,
     course: opt.CourseDir = None,
+    on: opt.On = None,
     watch: Annotated[
         bool, typer.Option("--watch", help="Test again on each save, until Ctrl-C.")
     ] = False,
@@ -37,9 +38,11 @@ def test(
     found = load_course(course)
     assignment = found.assignment(hw)
     options = Options(device.value, timeout, public_only=True, unconfined=True)
+    if watch and on:
+        raise UsageError("--watch works on this machine only. Leave it or --on out.")
     if watch:
         return watch_and_show(found, assignment, task or (), options)
-    grade = grade_and_show(found, assignment, assignment.folder, task or (), options)
+    grade = grade_and_show(found, assignment, assignment.folder, task or (), options, on)
     raise typer.Exit(int(score.needs_work(grade)))
 
 
@@ -77,6 +80,7 @@ def grade(
     timeout: opt.Timeout = DEFAULT_TIMEOUT,
     course: opt.CourseDir = None,
     unconfined: opt.Unconfined = False,
+    on: opt.On = None,
 ) -> None:
     """Grade one submission, with the hidden tests if the course has them.
 
@@ -87,16 +91,21 @@ def grade(
     assignment.select(task or ())
     make_folder(out)
     options = Options(device.value, timeout, unconfined=unconfined, private=(out.resolve(),))
-    result = grade_and_show(found, assignment, submission, task or (), options)
+    result = grade_and_show(found, assignment, submission, task or (), options, on)
     record.save(result, out / "grade.json")
     write_json(out / "results.json", results(result))
     terminal.console().print(f"Wrote {out / 'results.json'}")
 
 
 def grade_and_show(
-    course: Course, assignment: Assignment, origin: Path, tasks: Sequence[str], options: Options
+    course: Course,
+    assignment: Assignment,
+    origin: Path,
+    tasks: Sequence[str],
+    options: Options,
+    on: str | None = None,
 ) -> record.Grade:
-    assignment.select(tasks)  # refuse a wrong id before the slow start
+    chosen = assignment.select(tasks)  # refuse a wrong id before the slow start
     out = terminal.console()
     said: set[str] = set()
 
@@ -106,11 +115,17 @@ def grade_and_show(
         said.update(task.notes)
         terminal.show_task(out, fresh, chosen=bool(tasks), case=options.case)
 
-    with (
-        open_submission(origin, assignment.tasks) as submission,
-        Grader(course, options) as grader,
-    ):
-        result = grader.grade(assignment, submission, tasks, show)
+    with open_submission(origin, assignment.tasks) as submission:
+        if on:
+            from autograder.remote.grading import grade_there
+            from autograder.remote.machine import Machine
+
+            timed = not options.public_only or any(task.speed for task in chosen)
+            with Machine(course, on, device=options.device, timed=timed).announced() as machine:
+                result = grade_there(machine, course, assignment, submission, tasks, options, show)
+        else:
+            with Grader(course, options) as grader:
+                result = grader.grade(assignment, submission, tasks, show)
     if not options.case:
         terminal.show_summary(out, result)
     return result

@@ -10,7 +10,6 @@ from autograder.course.layout import load_course
 from autograder.course.settings import possible_points
 from autograder.errors import UsageError
 from autograder.files import make_folder, write_atomically
-from autograder.gradescope.bundle import bundle, is_bundle
 from autograder.text import clip, counted
 
 
@@ -24,13 +23,24 @@ def gradescope(
         int, typer.Option(min=2, max=40, help="The time limit that you will set on Gradescope.")
     ] = 10,
     course: opt.CourseDir = None,
+    on: Annotated[
+        str | None, typer.Option(metavar="TARGET", help="Grade each upload on the GPU there.")
+    ] = None,
+    key: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="For --on over ssh: a key made for this.")
+    ] = None,
+    daily_runs: Annotated[
+        int, typer.Option(min=1, metavar="N", help="For --on: each student's GPU runs in 24 hours.")
+    ] = 5,
 ) -> None:
-    """Build the Gradescope autograder, which grades each upload on the CPU.
+    """Build the Gradescope autograder, which grades each upload on the CPU, or --on a GPU.
 
     With --grades, "Regrade All Submissions" publishes the final grades instead.
 
     Example: autograder gradescope hw1 --out out/hw1.zip
     """
+    from autograder.gradescope import on_gpu
+    from autograder.gradescope.bundle import bundle, is_bundle
     from autograder.gradescope.matching import (
         finals_to_carry,
         graded_without_hidden_tests,
@@ -52,9 +62,12 @@ def gradescope(
             f"Every grade in {grades} has pending points. Grade on a GPU, enter the hand marks, "
             "and run grade-class again."
         )
-    content = bundle(found, assignment, ready, minutes)
+    if key and not on:
+        raise UsageError("--key goes with --on.")
+    gpu = on_gpu.files(found, on, key, daily_runs, minutes) if on else {}
+    content = bundle(found, assignment, ready, minutes, gpu)
     make_folder(out.parent)
-    write_atomically(out, content)
+    write_atomically(out, content, private=bool(gpu))
 
     has_reports = found.settings.hand_marking == "csv"  # or else Gradescope's own rubric does
     points = possible_points(task for task in assignment.tasks if has_reports or not task.rubric)
@@ -63,6 +76,10 @@ def gradescope(
     print("  Container           1.0 CPU, 1.5 GB, or larger")
     print(f"  Autograder timeout  {minutes} minutes")
     print(f"  Autograder points   {points:g}")
+    if on and any(task.speed for task in assignment.tasks):
+        print("  Leaderboard         enabled, if you want one")
+    if on:
+        print(f"It holds the credentials for {on}. First run: autograder doctor --on {on}")
     if not assignment.hidden_tests.is_dir():
         print("Note: this course has no hidden tests for it, so it runs public tests only.")
     elif found.secret is None:

@@ -43,6 +43,14 @@ CourseDir = Annotated[
     Path | None,
     typer.Option("--course", metavar="DIR", help="The course; by default the enclosing checkout."),
 ]
+On = Annotated[
+    str | None,
+    typer.Option(
+        "--on",
+        metavar="TARGET",
+        help="Run there: a target of course.toml, modal, or a destination for ssh.",
+    ),
+]
 Unconfined = Annotated[
     bool, typer.Option("--unconfined", help="Go on even if this machine cannot confine the code.")
 ]

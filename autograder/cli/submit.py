@@ -22,6 +22,7 @@ def submit(
     device: opt.DeviceOption = opt.Device.auto,
     timeout: opt.Timeout = DEFAULT_TIMEOUT,
     course: opt.CourseDir = None,
+    on: opt.On = None,
 ) -> None:
     """Pack your files in out/, check the archive, and run the public tests on it.
 
@@ -38,7 +39,7 @@ def submit(
     with open_submission(tarball) as submission:
         problems = completeness.problems(assignment, submission)
     options = Options(device.value, timeout, public_only=True, unconfined=True)
-    grade_and_show(found, assignment, tarball, (), options)
+    grade_and_show(found, assignment, tarball, (), options, on)
     print(f"\nNothing has been uploaded. Hand in one of:\n  {tarball}\n  {zipped} (for Gradescope)")
     if problems:
         print(printable("\n  ".join(("But first mend this, and pack again:", *problems))))

@@ -14,6 +14,7 @@ from tomlkit.exceptions import TOMLKitError
 
 from autograder import validation
 from autograder.course.slurm import Slurm
+from autograder.course.targets import MODAL, Modal, Target, require_destination
 from autograder.emulator.cards import A100, CARDS
 from autograder.errors import UsageError
 from autograder.text import decode
@@ -167,8 +168,14 @@ class CourseSettings:
     hand_marking: Literal["csv", "gradescope"] = "csv"  # where tasks with a rubric are marked
     late: Late = Late()
     card: str = A100.name  # that the emulator stands in for
+    targets: dict[str, Target] = field(default_factory=dict)
+    modal: Modal = field(default_factory=Modal)
 
     def __post_init__(self) -> None:
+        for name in self.targets:
+            require_destination(name)
+            if name.lower() == MODAL:
+                raise ValueError("Modal's settings go under [modal], not [targets.modal].")
         if self.card not in CARDS:
             raise ValueError(f"card must be one of {', '.join(CARDS)}, not {self.card!r}.")
         try:

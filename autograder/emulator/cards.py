@@ -21,11 +21,27 @@ class Card:
     clock_khz: int
     memory_clock_khz: int
     memory_bus_bits: int
+    programs_per_multiprocessor: int
+    float16_tflops: int  # on tensor cores, from the data sheet
 
     @property
     def arch(self) -> int:
         """80 for sm_80."""
         return 10 * self.capability[0] + self.capability[1]
+
+    def resident_programs(self, warps: int, registers: int, shared_bytes: int) -> int:
+        """How many one multiprocessor holds at once."""
+        each_warp = -(-max(1, registers) // 8) * 8 * WARP_SIZE  # they are given out in eights
+        by_registers = REGISTERS_PER_MULTIPROCESSOR // 4 // each_warp * 4 // warps
+        reserved = self.shared_memory_per_multiprocessor - self.shared_memory
+        by_shared = self.shared_memory_per_multiprocessor // max(1, shared_bytes + reserved)
+        by_threads = self.threads_per_multiprocessor // (warps * WARP_SIZE)
+        return max(1, min(by_registers, by_shared, by_threads, self.programs_per_multiprocessor))
+
+    def occupancy(self, warps: int, registers: int, shared_bytes: int) -> float:
+        """The share of a multiprocessor's threads that a kernel can use."""
+        resident = self.resident_programs(warps, registers, shared_bytes)
+        return resident * warps * WARP_SIZE / self.threads_per_multiprocessor
 
 
 A100 = Card(
@@ -40,6 +56,8 @@ A100 = Card(
     clock_khz=1_410_000,
     memory_clock_khz=1_215_000,
     memory_bus_bits=5120,
+    programs_per_multiprocessor=32,
+    float16_tflops=312,
 )
 H100 = Card(
     name="H100",
@@ -53,6 +71,8 @@ H100 = Card(
     clock_khz=1_980_000,
     memory_clock_khz=2_619_000,
     memory_bus_bits=5120,
+    programs_per_multiprocessor=32,
+    float16_tflops=989,
 )
 L4 = Card(
     name="L4",
@@ -66,6 +86,8 @@ L4 = Card(
     clock_khz=2_040_000,
     memory_clock_khz=6_251_000,
     memory_bus_bits=192,
+    programs_per_multiprocessor=24,
+    float16_tflops=121,
 )
 T4 = Card(
     name="T4",
@@ -79,5 +101,7 @@ T4 = Card(
     clock_khz=1_590_000,
     memory_clock_khz=5_001_000,
     memory_bus_bits=256,
+    programs_per_multiprocessor=16,
+    float16_tflops=65,
 )
 CARDS = {card.name: card for card in (A100, H100, L4, T4)}

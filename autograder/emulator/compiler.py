@@ -84,12 +84,13 @@ class Kernel:
     lenient: ClassVar[bool] = False  # a debugger's print() and breakpoint() do not compile
     compiles: ClassVar[bool] = True
     module = function = packed_metadata = None
+    code: Any = None  # what the whole compiler makes of it, once a profile has asked
     n_regs, n_spills, n_max_threads = 32, 0, THREADS_PER_BLOCK
 
     def __init__(self, src: Any, target: Any = None, options: Any = None, **unused: Any) -> None:
         backend = make_backend(target_of(self.card))
         parsed = backend.parse_options(options or {})
-        self.src, self.name = src, src.name
+        self.src, self.name, self.options = src, src.name, options
         self.asm = defaultdict[str, str](str)  # the stages that never run are empty
         self.metadata = _Metadata(**vars(parsed), name=src.name, allocate=lambda: 0)
         self._staged_bytes = 0
@@ -133,7 +134,7 @@ class Kernel:
     @property
     def run(self) -> Callable[..., None]:
         self._init_handles()
-        return lambda *args: Kernel.interpret(self.src, args[:3], args[9:])
+        return lambda *args: Kernel.interpret(self, args[:3], args[9:])
 
     def __getitem__(self, grid: tuple[int, ...]) -> Callable[..., None]:
         def launch(*args: Any, stream: int | None = None) -> None:

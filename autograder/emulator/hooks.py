@@ -38,6 +38,7 @@ class Observer:
 
     tunes_for_speed = False  # whether autotuning really times its configurations
     configuration = 0  # otherwise, which of the different ones wins
+    tells_options_apart = False  # whether other warps or stages make a different one
     trial_runs = 1  # and how many of them are tried
 
     def calling(self, kernel: JITFunction) -> None:
@@ -114,6 +115,9 @@ def _watch_autotuning(observer: Observer) -> None:
     """
     run, bench, prune = Autotuner.run, Autotuner._bench, Autotuner.prune_configs
 
+    def meaning(config: Any) -> str:
+        return str(config) if observer.tells_options_apart else _meaning(config)
+
     def observed_run(tuner: Any, *args: Any, **kwargs: Any) -> Any:
         tuner.cache_results = False  # made-up times must not reach Triton's cache on disk
         if getattr(tuner, "_choice", 0) != observer.configuration:
@@ -128,10 +132,10 @@ def _watch_autotuning(observer: Observer) -> None:
         configs = prune(tuner, kwargs)
         if _is_fixed(kwargs.get("grid")):  # then it must cover the input with the smallest tiles
             configs = sorted(configs, key=_tile_size)
-        different = list(dict.fromkeys(map(_meaning, configs)))
+        different = list(dict.fromkeys(map(meaning, configs)))
         tuner._different, tuner._fitted = len(different), set()
         chosen = different[observer.configuration % len(different)]
-        return sorted(configs, key=lambda config: _meaning(config) != chosen)
+        return sorted(configs, key=lambda config: meaning(config) != chosen)
 
     def run_once(kernel_call: Callable[[], None], quantiles: Any) -> list[float]:
         kernel_call()
@@ -140,7 +144,7 @@ def _watch_autotuning(observer: Observer) -> None:
     def first_that_fits(tuner: Any, *args: Any, config: Any, **kwargs: Any) -> Any:
         if observer.tunes_for_speed:
             return bench(tuner, *args, config=config, **kwargs)
-        if _meaning(config) in tuner._fitted or len(tuner._fitted) >= observer.trial_runs:
+        if meaning(config) in tuner._fitted or len(tuner._fitted) >= observer.trial_runs:
             return [1.0] * 3
         tuner.do_bench = run_once
         try:
@@ -148,7 +152,7 @@ def _watch_autotuning(observer: Observer) -> None:
         finally:
             del tuner.do_bench
         if times[0] == 0:
-            tuner._fitted.add(_meaning(config))
+            tuner._fitted.add(meaning(config))
         return times
 
     Autotuner.run = observed_run

@@ -28,6 +28,7 @@ from autograder.emulator.memory import Memory
 from autograder.emulator.metering import Probe
 from autograder.emulator.poison import PoisonAllocations
 from autograder.emulator.policy import Policy
+from autograder.emulator.profiling import Profiler, Profiles
 from autograder.emulator.spot_check import SpotCheck
 from autograder.emulator.tensors import tensor_behind
 from autograder.emulator.trace import Trace
@@ -82,6 +83,12 @@ class Emulator:
         self._builder.coverage = coverage = Coverage()
         return coverage
 
+    def profile(self) -> Profiles:
+        """From now on, profile each launch into the result, and write nothing."""
+        self._builder.__class__ = Profiler
+        self._builder.profiles = profiles = Profiles()
+        return profiles
+
     def experiment(self) -> None:
         """From now on, take every kernel to compile, and notice integers that wrap in a trace."""
         self._builder.__class__ = WatchingIntegers
@@ -97,7 +104,8 @@ class Emulator:
         finally:
             language.set_source(kernel, original)
 
-    def _launch(self, source: Any, grid: tuple[int, ...], args: tuple[Any, ...]) -> None:
+    def _launch(self, kernel: Any, grid: tuple[int, ...], args: tuple[Any, ...]) -> None:
+        source, self._builder.kernel = kernel.src, kernel
         for axis, (size, limit) in enumerate(zip(grid, LARGEST_GRID, strict=True)):
             if size > limit:
                 message = f"Axis {axis} of the grid has {size:,} programs; CUDA allows {limit:,}."

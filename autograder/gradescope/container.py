@@ -19,7 +19,7 @@ from autograder.course.layout import Course, load_course
 from autograder.errors import UsageError
 from autograder.files import write_json
 from autograder.grades.record import Grade
-from autograder.gradescope import provisional
+from autograder.gradescope import on_gpu, provisional
 from autograder.gradescope.due_dates import read_due_dates, with_own_due_dates
 from autograder.gradescope.matching import find_final, read_submitters, whole_digest
 from autograder.gradescope.provisional import GRADER_FAILED, NOT_REACHED
@@ -65,8 +65,29 @@ def _final(root: Path, digest: str) -> Final | str | None:
 
 
 def _grade(course: Course, submission: Submission, root: Path, notes: Sequence[str]) -> None:
+    unjudged = provisional.nothing_judged(course.assignment(), NOT_REACHED, notes)
+    used_gpu = False
+
+    def count_run() -> None:
+        nonlocal used_gpu
+        used_gpu = True
+        _publish(unjudged, root, used_gpu)
+
+    _publish(unjudged, root)
+    if (root / "source" / on_gpu.GPU_FOLDER).is_dir():
+        grade, note = on_gpu.grade(course, submission, root, count_run)
+        notes = [*notes, note]
+        if grade:
+            results = provisional.one_stage_results(grade, course.assignment(), notes)
+            return _write(results, root, used_gpu)
+    _grade_on_cpu(course, submission, root, notes, used_gpu)
+
+
+def _grade_on_cpu(
+    course: Course, submission: Submission, root: Path, notes: Sequence[str], used_gpu: bool
+) -> None:
     assignment, started = course.assignment(), time.monotonic()
-    _publish(provisional.nothing_judged(assignment, NOT_REACHED, notes), root)
+    _publish(provisional.nothing_judged(assignment, NOT_REACHED, notes), root, used_gpu)
     results = {task.id: provisional.unjudged(task, NOT_REACHED) for task in assignment.tasks}
     private = tuple(root / name for name in ("source", "results", "submission_metadata.json"))
     with Grader(course, Options("cpu", private=private)) as grader:
@@ -80,17 +101,18 @@ def _grade(course: Course, submission: Submission, root: Path, notes: Sequence[s
                 results[task.id] = provisional.unjudged(task, GRADER_FAILED)
             seconds = time.monotonic() - started
             grade = grader.record(assignment, submission, [*results.values()], seconds)
-            _publish(replace(grade, notes=(*notes, *grade.notes)), root)
+            _publish(replace(grade, notes=(*notes, *grade.notes)), root, used_gpu)
 
 
-def _publish(grade: Grade, root: Path) -> None:
-    _write(provisional.provisional_results(grade), root)
+def _publish(grade: Grade, root: Path, used_gpu: bool = False) -> None:
+    _write(provisional.provisional_results(grade), root, used_gpu)
 
 
-def _write(results: dict[str, Any], root: Path) -> None:
-    """Gradescope's export has these results, so that is how due dates reach grade-class."""
-    if due_dates := read_due_dates(root / "submission_metadata.json"):
-        results = {**results, "extra_data": {**results.get("extra_data", {}), DUE_DATES: due_dates}}
+def _write(results: dict[str, Any], root: Path, used_gpu: bool = False) -> None:
+    """Gradescope keeps these: that is how due dates reach grade-class, and runs are counted."""
+    more = {DUE_DATES: read_due_dates(root / "submission_metadata.json"), on_gpu.USED: used_gpu}
+    if more := {key: value for key, value in more.items() if value}:
+        results = {**results, "extra_data": {**results.get("extra_data", {}), **more}}
     write_json(root / "results" / "results.json", results)
 
 

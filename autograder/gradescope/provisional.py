@@ -1,5 +1,6 @@
 """The first stage's results.json, which students read while they can still resubmit."""
 
+import statistics
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any
@@ -37,6 +38,25 @@ def public_part(tasks: Mapping[str, TaskResult]) -> dict[str, TaskResult]:
     }
 
 
+def one_stage_results(grade: Grade, assignment: Assignment, notes: Sequence[str]) -> dict[str, Any]:
+    """With the leaderboard. A speed task that needs hidden tests is hidden with them."""
+    secret = {t.id for t in assignment.tasks if t.speed and t.requires and t.requires_hidden}
+    tasks = tuple(
+        replace(task, checks=tuple(replace(check, hidden=True) for check in task.checks))
+        if task.id in secret
+        else task
+        for task in grade.tasks
+    )
+    leaderboard = [
+        {"name": f"{task.title}: speed-up", "value": round(statistics.geometric_mean(ups), 3)}
+        for task in public_part({task.id: task for task in tasks}).values()
+        if score.task_status(task) == "passed" and not any(c.flagged for c in task.checks)
+        if (ups := [timing.speed_up for check in task.checks for timing in check.timings])
+    ]
+    shown = replace(grade, tasks=tasks, notes=(*notes, *grade.notes))
+    return {**provisional_results(shown), "leaderboard": leaderboard}
+
+
 def provisional_results(grade: Grade) -> dict[str, Any]:
     """The usual summary opens with the total, which would tell how the hidden tests went."""
     shown = score.add(
@@ -51,9 +71,9 @@ def provisional_results(grade: Grade) -> dict[str, Any]:
         "This is not your final grade. Hidden tests show once grades are published.",
     ]
     if shown.pending:
+        why = " This run had no GPU, so speed and large cases are judged later." * (not grade.gpu)
         summary.append(
-            f"Pending: {shown.pending:g} points, which are neither lost nor granted. "
-            "Gradescope has no GPU, so speed and large cases are judged later."
+            f"Pending: {shown.pending:g} points, which are neither lost nor granted.{why}"
         )
     if unreached := [task.id for task in grade.tasks if task.checks[0].name == "unjudged"]:
         summary.append(f"{counted(len(unreached), 'task')} not judged: {', '.join(unreached)}.")

@@ -65,6 +65,15 @@ class Case:
         return reply, value
 
 
+class Rehearsal(Case):
+    """Runs a GPU's test with no GPU, only as far as learning the inputs that it would time."""
+
+    timed: Sequence[Any] | None = None
+
+    def request(self, device: Device, do: str, args: Any = None, **more: Any) -> tuple[Reply, Any]:
+        raise Failure(Finding("needs_gpu", ""))
+
+
 class Function:
     """Calling it calls the student's function in a worker, and gives back CPU tensors."""
 

@@ -6,7 +6,6 @@ import gc
 import importlib.metadata
 import platform
 import shlex
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -17,7 +16,7 @@ import autograder
 from autograder.course.layout import Assignment, Course
 from autograder.course.settings import Task
 from autograder.emulator.cards import CARDS
-from autograder.errors import GraderError, UsageError
+from autograder.errors import GraderError, UsageError, require_linux
 from autograder.grades import score
 from autograder.grades.record import Check, Grade, TaskResult
 from autograder.judge.feedback.bugs import bug_kinds
@@ -40,6 +39,7 @@ class Options:
     public_only: bool = False
     unconfined: bool = False  # go on even if this machine cannot confine student code
     debug: bool = False  # run the student's code in this process
+    advice: bool = False  # with no GPU, also look at each timed shape, which takes seconds
     case: str = ""  # run only this test function, or this one case of it
     private: tuple[Path, ...] = ()  # closed to student code, as the course and the submission are
 
@@ -54,8 +54,7 @@ class Grader:
     """Holds a fork server, so it grades any number of submissions for one start-up."""
 
     def __init__(self, course: Course, options: Options) -> None:
-        if sys.platform != "linux":
-            raise GraderError("Triton runs on Linux only. Use the dev container: docs/setup.md.")
+        require_linux()
         self.course, self.options = course, options
         self._secret = course.secret
         self._audit: _Audit | None = None
@@ -68,11 +67,12 @@ class Grader:
 
             from autograder.judge import pytest_session  # noqa: F401
             from autograder.judge.worker_launcher import WorkerLauncher
-            from autograder.timing.gpu import find_gpu
+            from autograder.timing.gpu import find_gpu, why_passed_over
 
             torch.set_num_threads(1)  # idle threads spin, and graders often share a machine
             self.launcher = WorkerLauncher(self._fork_server, trusted=options.unconfined)
             self.gpu = find_gpu(options.device, course.settings.gpu)
+            self._unused_card = why_passed_over(options.device, course.settings.card)
             if self.gpu:
                 self.check_emulator()  # or its failure would be taken for the GPU's
                 with self.gpu.lock.shared():
@@ -192,7 +192,7 @@ class Grader:
         seconds: float,
     ) -> Grade:
         public_only = self.options.public_only or not assignment.hidden_tests.is_dir()
-        notes = list(submission.notes)
+        notes = [*submission.notes, *filter(None, [self._unused_card])]
         if not public_only and self._secret is None:
             notes.append("The course has no secret seed yet, so hidden tests used the default one.")
         return Grade(
@@ -253,7 +253,11 @@ class Grader:
 
 @functools.cache
 def software() -> dict[str, str]:
-    versions = {name: importlib.metadata.version(name) for name in ("torch", "triton")}
+    """A machine that only sends work elsewhere may have neither torch nor Triton."""
+    versions = {
+        name: next((found.version for found in importlib.metadata.distributions(name=name)), "")
+        for name in ("torch", "triton")
+    }
     return {"autograder": autograder.__version__, "python": platform.python_version(), **versions}
 
 

@@ -1,5 +1,6 @@
 """The pytest plugin that selects one task's tests, hands them the student, and reports on them."""
 
+import contextlib
 import dataclasses
 import functools
 import hashlib
@@ -15,7 +16,7 @@ import torch
 from autograder.emulator.findings import Finding
 from autograder.errors import GraderError, UsageError
 from autograder.grades.record import Status, Timing
-from autograder.judge.case import Case, Student
+from autograder.judge.case import Case, Rehearsal, Student
 from autograder.judge.feedback.bugs import BugKind, Failure
 from autograder.judge.feedback.explain import Explainer, Failed
 from autograder.judge.repeats import Repeats
@@ -106,6 +107,20 @@ class JudgePlugin:
             i for i, plan in mine if plan.device == "cuda" or not i.get_closest_marker("gpu")
         ]
         self.plan = {item.nodeid: plan for item, plan in mine if item in items}
+        if self.runner.task.speed:
+            for item, plan in mine:
+                if item not in items and not plan.group.hidden:
+                    self._rehearse(item)
+
+    def _rehearse(self, item: pytest.Function) -> None:
+        case = Rehearsal(self.runner, "cpu", 0)
+        known = {**item.callspec.params, "student": Student(case)}
+        with contextlib.suppress(Exception):  # it may need the GPU, or another fixture
+            item.function(
+                **{name: known[name] for name in inspect.signature(item.function).parameters}
+            )
+        if case.timed is not None:
+            self.runner.timed_inputs.append(case.timed)
 
     def _plan(self, item: pytest.Function) -> Planned | None:
         mark = item.get_closest_marker("task")

@@ -13,7 +13,7 @@ from autograder.emulator.findings import Finding
 from autograder.emulator.tensors import tensors_in
 from autograder.errors import GraderError
 from autograder.grades.record import Timing
-from autograder.judge.case import Case, Function
+from autograder.judge.case import Case, Function, Rehearsal
 from autograder.judge.feedback.bugs import Failure
 from autograder.sandbox.values import Random
 from autograder.timing import stopwatch
@@ -39,6 +39,9 @@ def time_against(
     """
     case = function._case
     gpu = case.runner.gpu
+    if isinstance(case, Rehearsal):
+        case.timed = inputs
+        raise Failure(Finding("needs_gpu", ""))
     if gpu is None or case.device != "cuda":
         raise GraderError("A test that calls time_against needs the mark `gpu`.")
     with gpu.lock.exclusive():
@@ -105,9 +108,12 @@ def _measure(
         raise Failure(Finding("implausible_time", message))
     extra = max(2, min(32, int(10_000 / mine)))
     mine = _corroborated(mine, ((one_round(1 + extra)[1] - min(answers)) / extra for _ in range(5)))
+    return Timing(shape_label(inputs), mine, theirs, least / mine / bandwidth)
+
+
+def shape_label(inputs: Sequence[Any]) -> str:
     shapes = dict.fromkeys(item.shape for item in inputs if isinstance(item, Random))
-    label = ", ".join(" × ".join(map(str, shape)) for shape in shapes)
-    return Timing(label, mine, theirs, least / mine / bandwidth)
+    return ", ".join(" × ".join(map(str, shape)) for shape in shapes)
 
 
 def _corroborated(reported: float, clocked: Iterable[float]) -> float:

@@ -39,6 +39,7 @@ class TaskRunner:
     debug_root: Path | None = None  # run calls in this process, on the files here
     warnings: dict[str, Finding] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
+    timed_inputs: list[Sequence[Any]] = field(default_factory=list)  # that a GPU would time
     probes: dict[str, Reply] = field(default_factory=dict)  # each is asked only once
     skipped: Sequence[Finding] = ()  # statements at the top level of the student's files
     printed: str = ""

@@ -25,7 +25,7 @@ _COPIED = (
     ".devcontainer/devcontainer.json",
     *(".devcontainer/Dockerfile", ".devcontainer/Dockerfile.dockerignore"),
 )
-_COPIED_IF_THERE = ("docs/emulator.md", "docs/show.md", "docs/show.png")
+_COPIED_IF_THERE = ("docs/emulator.md", "docs/remote.md", "docs/show.md", "docs/show.png")
 _INSTRUCTORS_ONLY = "# Instructors only"
 _PICTURES = (".svg", ".png", ".jpg", ".jpeg", ".gif")
 
@@ -80,15 +80,59 @@ def public_half(course: Course, assignment: Assignment) -> Files:
 
 
 def course_settings(course: Course, current: str) -> bytes:
-    """Only the keys that grading one's own work needs."""
+    """Only the keys that grading one's own work needs, here or with --on."""
     keys = ("version", "title", "term", "current", "handin", "gpu", "card")
     values = {key: getattr(course.settings, key) for key in keys} | {"current": current}
+    settings = course.settings
+    if any(target.uses_slurm for target in settings.targets.values()):
+        values["slurm"] = _changed(settings.slurm.for_students(debugging=False))
+    if settings.targets:
+        values["targets"] = {name: _changed(each) for name, each in settings.targets.items()}
+    if modal := _changed(settings.modal):
+        values["modal"] = modal
     return tomlkit.dumps(values).encode()
 
 
+def _changed(table: object) -> dict[str, object]:
+    defaults = vars(type(table)())
+    return {key: value for key, value in vars(table).items() if value != defaults[key]}
+
+
+def course_for_grading(course: Course, assignment: Assignment, *, hidden: bool) -> Files:
+    """A course of this one assignment, with no solution. `hidden` adds those tests and the seed."""
+    private = [*visible_files(assignment.hidden_tests), *[course.seed_file] * bool(course.secret)]
+    return {
+        "course.toml": course_settings(course, current=assignment.name),
+        **public_half(course, assignment),
+        **read_files(private if hidden else [], course.root),
+    }
+
+
+def requirements(course: Course, *extras: str) -> list[str]:
+    """The grader's, as pip takes them."""
+    project = tomlkit.parse(decode(project_file(course, "pyproject.toml"))).unwrap()["project"]
+    optional = project.get("optional-dependencies", {})
+    return [*project["dependencies"], *(line for name in extras for line in optional.get(name, ()))]
+
+
+def pinned_requirements(course: Course) -> list[str]:
+    """Those of every task, followed by the course's pins for them."""
+    wanted = requirements(course, "cute")
+    pins = (line.partition("#")[0].strip() for line in _pins(course))
+    return [*wanted, *(pin for pin in pins if _package(pin) in map(_package, wanted))]
+
+
+def _pins(course: Course) -> list[str]:
+    return decode(project_file(course, "constraints.txt")).splitlines()
+
+
+def _package(requirement: str) -> str:
+    return re.split(r"[^\w.-]", requirement, maxsplit=1)[0].lower()
+
+
 def project_file(course: Course, name: str) -> bytes:
-    """The course's copy, or else that of the checkout that this program runs from."""
-    for root in (course.root, PACKAGE.parent):
+    """The course's copy, or else that of the checkout or the wheel that this program runs from."""
+    for root in (course.root, PACKAGE / "_course", PACKAGE.parent):
         if (root / name).is_file():
             return (root / name).read_bytes()
     raise UsageError(f"{course.root} has no {name}. Name the instructor's checkout with --course.")

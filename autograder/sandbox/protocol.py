@@ -1,10 +1,11 @@
 """What the judge and a worker tell each other. The judge believes none of it unchecked."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal
 
 from autograder.emulator.cards import A100
 from autograder.emulator.findings import Finding, Launch
+from autograder.emulator.profile import Profile
 
 Device = Literal["cpu", "cuda"]
 
@@ -64,3 +65,5 @@ class Reply:
     result_bytes: int = 0  # of a probe
     configurations: int = 1  # the most different ones that an autotuned kernel has
     skipped: tuple[Finding, ...] = ()  # top-level statements that did not run to their end
+    profiles: tuple[Profile, ...] = ()
+    torch_bytes: dict[str, int] = field(default_factory=dict)  # of a profile, by operator

@@ -246,7 +246,7 @@ def _7z_members(path: Path) -> Members:
 def _check_7z(reader: subprocess.Popen[bytes]) -> None:
     """See read_7z.py for its exit statuses."""
     said = reader.communicate()[1].decode(errors="replace").strip().rpartition("\n")[2]
-    if reader.returncode in (1, -signal.SIGKILL, -signal.SIGTERM, -signal.SIGINT):
+    if reader.returncode in (1, -9, -signal.SIGTERM, -signal.SIGINT):  # Windows has no SIGKILL
         raise GraderError(f"Cannot read .7z files here: {said or 'the reader was killed'}.")
     if reader.returncode:
         raise Damaged(said if reader.returncode == 4 else "its reader crashed, or took too long")

@@ -22,6 +22,8 @@ class Gpu:
         """Why times on this card earn no points, if they do not."""
         if "MIG" in self.name:
             return f"{self.name} is a slice of a card"
+        if is_too_old():
+            return f"{self.name} is not an NVIDIA card from Ampere on"
         if self._grading_gpu.lower() not in self.name.lower():
             return f"the course grades speed on {self._grading_gpu}, and this is {self.name}"
         return ""
@@ -45,5 +47,20 @@ def find_gpu(device: str, grading_gpu: str) -> Gpu | None:
                 "--device cuda was given, but torch sees no GPU. Try `autograder doctor`."
             )
         return None
-    too_old = torch.cuda.get_device_capability() < (8, 0) or torch.version.hip
-    return None if too_old and device == "auto" else Gpu(grading_gpu)
+    return None if is_too_old() and device == "auto" else Gpu(grading_gpu)
+
+
+def is_too_old() -> bool:
+    """Whether the card is other than an NVIDIA one from Ampere on, which Triton supports."""
+    return torch.cuda.get_device_capability() < (8, 0) or bool(torch.version.hip)
+
+
+def why_passed_over(device: str, emulated: str) -> str:
+    """Empty unless there is a card, and `find_gpu` left it out."""
+    if device != "auto" or not (torch.cuda.is_available() and is_too_old()):
+        return ""
+    return (
+        f"{torch.cuda.get_device_name()} is not an NVIDIA card from Ampere on, so a right kernel "
+        f"may not compile for it or fit it. These verdicts come from an emulated {emulated}. "
+        "`make bench` still times what runs on your card, as advice."
+    )

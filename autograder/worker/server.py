@@ -14,6 +14,7 @@ from typing import Any
 from autograder.sandbox import wire
 from autograder.sandbox.protocol import Job, Reply
 from autograder.worker.experiments.attempts import Experiments
+from autograder.worker.profiling import profiled_call
 from autograder.worker.session import Session
 from autograder.worker.timed_calls import TimedCalls
 from autograder.worker.tracing import traced_call
@@ -57,6 +58,8 @@ class Server:
             case "spot check":
                 check, rules = self._session.spot_check, (request["reads_all"], request["pairs"])
                 return self._in_fork(lambda: check(request["names"], args, *rules))
+            case "profile":
+                reply = profiled_call(self._session, args)
             case "prepare":
                 reply = self._timed.prepare(request["names"], args, request["seed"])
             case "round":

@@ -31,7 +31,7 @@ _PROBED_LAUNCHES = 32
 _clock = time.monotonic  # bound before any student code can replace it
 
 
-class _Enough(BaseException):
+class EnoughLaunches(BaseException):
     """A probe has seen all that it needs."""
 
 
@@ -45,6 +45,7 @@ class Session(hooks.Observer):
         self.job = job
         self.journal = CallJournal(job.root)
         self.tunes_for_speed = False
+        self.most_launches = math.inf  # of one call
         self.stopwatch: stopwatch.Stopwatch | None = None
         self._notify = notify
         self._release_gpu = release_gpu
@@ -53,7 +54,6 @@ class Session(hooks.Observer):
         self.emulator: Emulator | None = None
         self._seen_launches: set[int] = set()
         self._repeating = False
-        self._probing = False
         self._last_progress = 0.0
         self._compile_depth = 0
         self._lasting: list[Finding] = []  # faults that hold for every later call
@@ -106,9 +106,9 @@ class Session(hooks.Observer):
         """
         assert self.emulator is not None
         self.emulator.probe(self._probed, whole_grid=whole)
-        self._probing, result = True, None
+        self.most_launches, result = _PROBED_LAUNCHES, None
         watching = self._provenance.watching(_named(names, args), thorough=False)
-        with self.guarded(), contextlib.suppress(_Enough):
+        with self.guarded(), contextlib.suppress(EnoughLaunches):
             with watching:
                 result = self.unwatched(args)
             self._provenance.check(result)
@@ -122,9 +122,9 @@ class Session(hooks.Observer):
     ) -> Reply:
         """Check a few programs of each launch, on inputs that are too large to interpret."""
         assert self.emulator is not None
-        coverage, self._probing = self.emulator.spot_check(), True
+        coverage, self.most_launches = self.emulator.spot_check(), _PROBED_LAUNCHES
         watching = self._provenance.watching(_named(names, args), thorough=False)
-        with self.guarded(), contextlib.suppress(_Enough, NeedsValues):
+        with self.guarded(), contextlib.suppress(EnoughLaunches, NeedsValues):
             with without_values(self.journal), watching:
                 result = self.unwatched(args)
             self._provenance.check(result)
@@ -222,8 +222,8 @@ class Session(hooks.Observer):
     @contextlib.contextmanager
     def launching(self, call: hooks.KernelCall) -> Iterator[None]:
         self._loader.on_kernel_work(LAUNCH_WORK)
-        if self._probing and len(self.journal.launches) >= _PROBED_LAUNCHES:
-            raise _Enough
+        if len(self.journal.launches) >= self.most_launches:
+            raise EnoughLaunches
         self.journal.launches.append(Launch(call.function.__name__, math.prod(call.grid)))
         self._side_effects.on_launch(call.stream)
         if self.stopwatch and not self._provenance.active:

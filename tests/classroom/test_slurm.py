@@ -2,16 +2,13 @@
 
 import os
 import shutil
-import socket
 import subprocess
 import sys
-import tempfile
-import time
-from pathlib import Path
 
 import pytest
 from class_course import RIGHT, UNMASKED, Classroom
 from samples import ROOT
+from servers import call, wait_for
 
 from autograder.course.layout import load_course
 from autograder.release.contents import _slurm_scripts
@@ -19,85 +16,11 @@ from scripts.sample_class import write_export
 
 pytestmark = pytest.mark.slow
 
-CONFIGURATION = """\
-ClusterName=test
-SlurmctldHost=localhost
-SlurmctldPort={ports[0]}
-SlurmdPort={ports[1]}
-SlurmUser=root
-AuthInfo=socket={folder}/munge.sock
-CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
-StateSaveLocation={folder}/state
-SlurmdSpoolDir={folder}/spool
-SlurmctldPidFile={folder}/ctld.pid
-SlurmdPidFile={folder}/d.pid
-ProctrackType=proctrack/linuxproc
-SelectType=select/cons_tres
-SelectTypeParameters=CR_Core
-SchedulerParameters=sched_interval=1,batch_sched_delay=0
-SlurmdParameters=config_overrides
-GresTypes=gpu
-NodeName=localhost CPUs=2 RealMemory=4000 Features=fast Gres=gpu:a100:1
-PartitionName=debug Nodes=localhost Default=YES
-"""
 SETTINGS = '[slurm]\npartition = "debug"\ngpus = ""\ncpus = 1\nmemory = "1500M"\nconcurrency = 2\n'
 
 
 COMMENT = "$(touch made) #1; a b"
 SITE = f'options = ["--constraint=fast|fast", "--gres=gpu:a100:1", "--comment={COMMENT}", "--hold"]'
-
-
-def call(*command):
-    return subprocess.run(command, capture_output=True, text=True, check=False).stdout.strip()
-
-
-def wait_for(condition, seconds=240):
-    deadline = time.monotonic() + seconds
-    while not (found := condition()):
-        assert time.monotonic() < deadline, call("squeue") + call("sinfo")
-        time.sleep(0.1)
-    return found
-
-
-def free_ports():
-    with socket.socket() as one, socket.socket() as other:
-        one.bind(("127.0.0.1", 0))
-        other.bind(("127.0.0.1", 0))
-        return one.getsockname()[1], other.getsockname()[1]
-
-
-@pytest.fixture(scope="module")
-def cluster():
-    if not all(map(shutil.which, ("munged", "slurmctld", "slurmd", "sbatch", "unshare"))):
-        pytest.skip("needs Slurm: apt-get install slurm-wlm")
-    if os.geteuid() or call("unshare", "-u", "echo", "yes") != "yes":
-        pytest.skip("starting Slurm needs root, and a namespace for its host name")
-    # pytest's own folders have paths too long for a socket.
-    with tempfile.TemporaryDirectory() as name, pytest.MonkeyPatch.context() as patch:
-        folder = Path(name)
-        folder.chmod(0o755)
-        (folder / "key").write_bytes(os.urandom(128))
-        (folder / "key").chmod(0o600)
-        (folder / "slurm.conf").write_text(CONFIGURATION.format(folder=folder, ports=free_ports()))
-        (folder / "gres.conf").write_text("Name=gpu Type=a100 File=/dev/null\n")
-        patch.setenv("SLURM_CONF", str(folder / "slurm.conf"))
-        munge = (
-            "munged -F -f --key-file=key --pid-file=m.pid --seed-file=seed --socket=$PWD/munge.sock"
-        )
-        daemons = []
-        try:
-            for command in (munge, "slurmctld -D -c", "slurmd -D -N localhost"):
-                script = ["unshare", "-u", "sh", "-c", f"hostname localhost && exec {command}"]
-                daemons.append(subprocess.Popen(script, cwd=folder))
-                wait_for((folder / "munge.sock").exists, 30)
-            wait_for(lambda: call("sinfo", "-h", "-o", "%t") == "idle", 60)
-            yield
-            call("scancel", "--partition=debug")
-            wait_for(lambda: not call("squeue", "-h"), 60)
-        finally:
-            for daemon in reversed(daemons):
-                daemon.terminate()
-                daemon.wait()
 
 
 def test_a_killed_task_runs_again_after_a_logout(cluster, tmp_path, autograder):

@@ -5,7 +5,6 @@ import os
 import shutil
 import signal
 import subprocess
-import sys
 import time
 import zipfile
 from dataclasses import replace
@@ -15,6 +14,7 @@ import psutil
 import pytest
 from class_course import RIGHT
 from class_term import FULL, Term, student
+from gradescope_layout import Container
 
 from autograder.classroom.store.final import FILE, STUDENTS, Final, Submitter, load_finals
 from autograder.gradescope.matching import find_final
@@ -53,35 +53,6 @@ def add_triton(x, const_val):
     readable = [path for path in {paths!r} if opens(path)]
     raise RuntimeError(f"root: {{os.getuid() == 0}}, readable: {{readable}}")
 """
-
-
-class Container:
-    def __init__(self, root, autograder):
-        self.root, self._autograder = root, autograder
-        self.env = {"PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}"}
-        for name in ("submission", "results"):
-            (root / name).mkdir(parents=True)
-        users = [{"email": STUDENT.email.upper(), "id": 1234, "name": "Another Spelling"}]
-        (root / "submission_metadata.json").write_text(json.dumps({"id": 1, "users": users}))
-
-    def build(self, hw, *options):
-        upload = self.root.with_name("upload.zip")
-        done = self._autograder("gradescope", hw, "--out", upload, *options)
-        assert done.returncode == 0, done.stderr
-        shutil.rmtree(self.root / "source", ignore_errors=True)
-        with zipfile.ZipFile(upload) as archive:
-            archive.extractall(self.root / "source")
-        shutil.copy(self.root / "source/run_autograder", self.root)
-        (self.root / "run_autograder").chmod(0o755)
-        return done.stdout
-
-    def run(self):
-        subprocess.run([self.root / "run_autograder"], env=self.env, check=True, timeout=600)
-        return self.results()
-
-    def results(self):
-        text = (self.root / "results/results.json").read_text()
-        return json.loads(text, parse_constant=pytest.fail)
 
 
 @pytest.fixture

@@ -2,7 +2,7 @@
 
 import functools
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from time import monotonic
 
@@ -36,6 +36,8 @@ class Request:
     card: str = ""
     round: int = 0
     retime_before: float = 0.0
+    # The sender's fingerprints, for another machine: they differ between versions of Python.
+    tests: dict[str, str] = field(default_factory=dict)
 
 
 class ClassJob:
@@ -50,7 +52,8 @@ class ClassJob:
 
     @functools.cached_property
     def suite(self) -> Suite:
-        return read_suite(self.course, self.assignment)
+        suite = read_suite(self.course, self.assignment)
+        return replace(suite, tests=self.request.tests or suite.tests)
 
     def class_card(self, members: ClassList) -> tuple[str, int]:
         if not any(task.speed for task in self.assignment.tasks):

@@ -18,7 +18,7 @@ import psutil
 from autograder.classroom.scheduling.class_job import ClassJob, Request
 from autograder.classroom.scheduling.gpus import InstalledGpu, find_gpus
 from autograder.classroom.scheduling.plan import Stage
-from autograder.errors import GraderError, MachineFault, UsageError, machine_faults
+from autograder.errors import GraderError, MachineFault, UsageError, machine_faults, require_linux
 from autograder.sandbox.orphans import end_with_parent
 from autograder.text import counted
 
@@ -44,6 +44,7 @@ class _Process:
 
 def grade_all(job: ClassJob, keys: Sequence[str], say: Callable[[str], None]) -> dict[str, str]:
     """Returns the submissions on which the grader failed, each with the cause."""
+    require_linux()
     cards = find_gpus(job.request.device)
     if job.request.device == "cuda" and not cards:
         raise GraderError("--device cuda was given, but there is no GPU. Try `autograder doctor`.")

@@ -16,6 +16,10 @@ if ! python3 -c 'import ensurepip' 2>/dev/null; then
     apt-get update
     DEBIAN_FRONTEND=noninteractive apt-get install -y python3-venv
 fi
+if [ -f gpu/ssh_config ] && ! command -v ssh >/dev/null; then
+    apt-get update
+    DEBIAN_FRONTEND=noninteractive apt-get install -y openssh-client
+fi
 
 python3 -m venv "$venv"
 install=("$venv/bin/python" -m pip install --no-cache-dir -c constraints.txt)

@@ -1,0 +1,1 @@
+"""Speed advice with no GPU: profile each timed shape, estimate its time, and name the cause."""

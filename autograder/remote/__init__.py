@@ -1,0 +1,1 @@
+"""Running a command on another machine's GPU. docs/architecture.md shows the parts."""
