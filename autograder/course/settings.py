@@ -9,14 +9,16 @@ from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 import tomlkit
-from pydantic import AfterValidator, Field, Strict, StrictBool, StrictInt
+from pydantic import AfterValidator, BeforeValidator, Field, Strict, StrictBool, StrictInt
 from tomlkit.exceptions import TOMLKitError
 
 from autograder import validation
+from autograder.course import entries
 from autograder.course.slurm import Slurm
 from autograder.course.targets import MODAL, Modal, Target, require_destination
 from autograder.emulator.cards import A100, CARDS
 from autograder.errors import UsageError
+from autograder.sandbox.protocol import Callee
 from autograder.text import decode
 
 T = TypeVar("T")
@@ -55,7 +57,7 @@ class Task:
     title: str
     file: str
     points: Number
-    entry: str = ""
+    entry: Annotated[str, BeforeValidator(entries.joined)] = ""
     aliases: tuple[str, ...] = ()
     optional: StrictBool = False
     requires: tuple[str, ...] = ()
@@ -70,6 +72,11 @@ class Task:
     sizes: tuple[Size, ...] = field(default=(), repr=False)
     requires_hidden: StrictBool = field(default=True, repr=False)
     extra_credit: StrictBool = field(default=False, repr=False)
+    writes: tuple[str, ...] = field(default=(), repr=False)
+    torch_ops: tuple[str, ...] = field(default=(), repr=False)
+    weights: tuple[str, ...] = field(default=(), repr=False)
+    outputs: tuple[str, ...] = field(default=(), repr=False)
+    scalars: tuple[str, ...] = field(default=(), repr=False)
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"\w+", self.id):
@@ -84,18 +91,26 @@ class Task:
             raise ValueError(f"{self.id} has sizes to time, but no speed.")
         if bool(self.entry) == bool(self.rubric):
             raise ValueError(f"{self.id} needs either an entry, or a rubric if a person marks it.")
-        if self.entry and not re.fullmatch(r"\w+\([\w, ]*\)", self.entry):
-            raise ValueError(f'entry must read like "add(x, y)", not {self.entry!r}.')
+        known = [name for callee in self.callees for name in callee.parameters]
+        if unknown := set(self.writes) - set(known):
+            raise ValueError(f"{self.id} writes {min(unknown)}, which is no argument of its entry.")
+        if self.speed and not self.entry:
+            raise ValueError(f"{self.id} has a speed, but no entry to time.")
         if self.rubric and abs(sum(row.points for row in self.rubric) - self.points) > 1e-9:
             raise ValueError(f"the rubric of {self.id} does not add up to {self.points:g} points.")
 
     @property
+    def callees(self) -> list[Callee]:
+        return entries.parse(self.entry, self.weights)
+
+    @property
     def function(self) -> str:
-        return self.entry.partition("(")[0]
+        """The first entry point, by which the task's file is found."""
+        return self.callees[0].name if self.entry else ""
 
     @property
     def parameters(self) -> list[str]:
-        return re.findall(r"\w+", self.entry)[1:]
+        return list(self.callees[0].parameters) if self.entry else []
 
 
 @dataclass(frozen=True)
@@ -152,6 +167,8 @@ class AssignmentSettings:
                 raise ValueError(f"two tasks have the id {task.id}.")
             if unknown := set(task.requires) - seen:
                 raise ValueError(f"{task.id} requires {min(unknown)}, which is no earlier task.")
+            if task.entry and not task.file.endswith((".py", ".cu")):
+                raise ValueError(f"{task.id} has an entry, so its file must end in .py or .cu.")
             seen.add(task.id)
 
 

@@ -110,7 +110,17 @@ class TaskRunner:
         file, function = self.entry.file, self.entry.function
         rules = task.tf32, task.autotune, task.copies
         job = Job(device, "", file, function, *rules, debug, bool(task.speed), self.card.name)
-        return dataclasses.replace(job, other_entries=self.entry.other_entries)
+        further = tuple(callee.name for callee in task.callees[1:])
+        return dataclasses.replace(
+            job,
+            other_entries=tuple(name for name in self.entry.other_entries if name not in further),
+            further_functions=further,
+            parameters=tuple(task.parameters),
+            writes=task.writes,
+            torch_ops=task.torch_ops,
+            outputs=task.outputs,
+            scalars=task.scalars,
+        )
 
     def _local_session(self) -> "Session":
         from autograder.worker.session import Session  # only a debugging judge imports Triton

@@ -8,6 +8,7 @@ from autograder.emulator.findings import Finding, Launch
 from autograder.emulator.profile import Profile
 
 Device = Literal["cpu", "cuda"]
+UPSTREAM = "grad_output"
 
 
 @dataclass(frozen=True)
@@ -17,6 +18,27 @@ class Sandbox:
     layers: tuple[str, ...]
     scratch: str
     private: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Callee:
+    """An entry point, and how a request calls it.
+
+    A module's `parameters` are its constructor's arguments, then its own, then its weights.
+    """
+
+    name: str
+    parameters: tuple[str, ...]
+    is_module: bool = False
+    constructor_arguments: int = 0
+    weights: int = 0
+    # With these, the call takes the result's gradient last, and returns theirs after the result.
+    gradients: tuple[str, ...] = ()
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Of a request's arguments."""
+        return (*self.parameters, UPSTREAM) if self.gradients else self.parameters
 
 
 @dataclass(frozen=True)
@@ -34,6 +56,12 @@ class Job:
     timed: bool = False
     card: str = A100.name  # which the emulator stands in for
     other_entries: tuple[str, ...] = ()  # the functions of other tasks in the same notebook
+    further_functions: tuple[str, ...] = ()  # of this task
+    parameters: tuple[str, ...] = ()  # of `function`
+    writes: tuple[str, ...] = ()
+    torch_ops: tuple[str, ...] = ()
+    outputs: tuple[str, ...] = ()
+    scalars: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

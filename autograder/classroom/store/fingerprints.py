@@ -15,6 +15,7 @@ from autograder.notebook.cells import is_notebook
 from autograder.submission.locate import Absent, locate
 
 _FORMAT = "0.1.0"  # part of every stored fingerprint: changing it makes every task run again
+_LATER_RULES = ("writes", "torch_ops", "weights", "outputs", "scalars")  # count only where set
 
 
 @dataclass(frozen=True)
@@ -81,9 +82,11 @@ def read_suite(course: Course, assignment: Assignment) -> Suite:
             family="",
             rubric=(),
             entry="f()",
+            **dict.fromkeys(_LATER_RULES, ()),  # type: ignore[arg-type]
         )
         if task.sizes:
             own[task.id].append(task.sizes)
+        own[task.id] += [(key, rule) for key in _LATER_RULES if (rule := getattr(task, key))]
         if not task.requires_hidden:
             own[task.id].append("public tests suffice")
         tests[task.id] = fingerprint(shared, own[task.id], rules, task.entry, task.id in timed)
