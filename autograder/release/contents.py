@@ -58,6 +58,7 @@ def student_repository(course: Course, assignments: Sequence[Assignment], curren
         _TEMPLATES / "README.md",
         title=", ".join(filter(None, (course.settings.title, course.settings.term))),
         current=current,
+        target=next(iter(course.settings.targets), "you@host"),
         primer=notebooks.PRIMER if notebooks.PRIMER in files else "",
         assignments="\n".join(_table_row(assignment, files) for assignment in assignments),
         late=_late_policies(course.settings.late, assignments),
