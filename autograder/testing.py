@@ -10,6 +10,7 @@ from autograder.judge.feedback.bugs import Failure
 from autograder.judge.feedback.guide import Guide
 from autograder.judge.probe import blank, probe, spot_check, tile_side
 from autograder.judge.speed import time_against
+from autograder.judge.student import with_backward
 from autograder.sandbox.values import Random
 
 __all__ = [
@@ -26,6 +27,7 @@ __all__ = [
     "spot_check",
     "tile_side",
     "time_against",
+    "with_backward",
 ]
 
 U = 2.0**-24

@@ -60,6 +60,10 @@ class Benchmark:
     function: Callable[..., Any] | None = None
     """What to time, for given code that is no task's entry point. Then `task` is just a name."""
 
+    backward: Sequence[int] = ()
+    """The positions of arguments to differentiate by. Then `inputs` ends with the result's
+    gradient, and every function is timed with its backward pass."""
+
     @property
     def name(self) -> str:
         return f"{self.task}_{self.variant}" if self.variant else self.task

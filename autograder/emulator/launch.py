@@ -77,6 +77,10 @@ class Emulator:
         self._builder.__class__ = Probe
         self._builder.report, self._builder.whole_grid = report, whole_grid
 
+    def forget_launch(self) -> None:
+        """Let go of the last launch's tensors."""
+        self._builder.begin_launch((1, 1, 1))
+
     def spot_check(self) -> Coverage:
         """From now on, check a few programs of each launch, and write nothing."""
         self._builder.__class__ = SpotCheck

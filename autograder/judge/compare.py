@@ -1,6 +1,6 @@
 """Compare a result with its reference, and put the pattern of any error into words. Pure."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
@@ -49,6 +49,14 @@ def assert_matches(result: Any, expected: Expected | tuple[Expected, ...]) -> No
     """
     if isinstance(expected, Expected):
         assert_form(result, expected.value.shape, expected.dtype, expected.name)
+        if any(
+            getattr(each, "requires_grad", False) for each in (result, *vars(expected).values())
+        ):
+            bound = torch.as_tensor(expected.bound).detach()
+            result, expected = (
+                result.detach(),
+                replace(expected, value=expected.value.detach(), bound=bound),
+            )
         _compare(result.to(expected.value.device), expected)
         return
     if not isinstance(result, tuple) or len(result) != len(expected):
@@ -179,7 +187,8 @@ def _what(value: Any) -> str:
         return value.description
     if isinstance(value, tuple):
         return f"{len(value)} values"
-    return "None" if value is None else "one tensor" if torch.is_tensor(value) else "a number"
+    words = {type(None): "None", str: "a str", torch.dtype: "a dtype", torch.Tensor: "one tensor"}
+    return words.get(type(value), "a number")
 
 
 def _cap(text: str) -> str:

@@ -213,7 +213,9 @@ class Grader:
         from autograder.judge.plugin import JudgePlugin
         from autograder.judge.pytest_session import run_tests
         from autograder.judge.task_runner import TaskRunner
+        from autograder.worker.operators import require_operators
 
+        require_operators(task.torch_ops, f"The torch_ops of {task.id}")
         entry = locate(task, assignment.tasks, submission.sources)
         sources = dict(submission.sources)
         for name in assignment.settings.given:  # the student's own copy wins

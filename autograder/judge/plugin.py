@@ -16,10 +16,11 @@ import torch
 from autograder.emulator.findings import Finding
 from autograder.errors import GraderError, UsageError
 from autograder.grades.record import Status, Timing
-from autograder.judge.case import Case, Rehearsal, Student
+from autograder.judge.case import Case, Rehearsal
 from autograder.judge.feedback.bugs import BugKind, Failure
 from autograder.judge.feedback.explain import Explainer, Failed
 from autograder.judge.repeats import Repeats
+from autograder.judge.student import Student
 from autograder.judge.task_runner import TaskRunner
 from autograder.sandbox.protocol import Device
 from autograder.text import suggest
@@ -120,7 +121,7 @@ class JudgePlugin:
                 **{name: known[name] for name in inspect.signature(item.function).parameters}
             )
         if case.timed is not None:
-            self.runner.timed_inputs.append(case.timed)
+            self.runner.timed_calls.append(case.timed)
 
     def _plan(self, item: pytest.Function) -> Planned | None:
         mark = item.get_closest_marker("task")
@@ -176,6 +177,8 @@ class JudgePlugin:
                 self._repeats.run(case, item.runtest)
         except (GraderError, UsageError) as error:
             self.error, item.session.shouldstop = error, "the grader failed"
+            if isinstance(error, UsageError):
+                self.error = UsageError(f"{plan.group.name}: {error}")
             raise
 
     @pytest.hookimpl(optionalhook=True)

@@ -9,9 +9,9 @@ import torch
 
 from autograder.emulator.findings import Finding, Traffic
 from autograder.emulator.tensors import tensors_in
-from autograder.judge.case import Function
 from autograder.judge.feedback.bugs import Failure
 from autograder.judge.feedback.places import place
+from autograder.judge.student import Function
 from autograder.judge.task_runner import TaskRunner
 from autograder.sandbox.protocol import Reply
 from autograder.text import clip, counted
@@ -26,6 +26,7 @@ class Footprint:
     buffers: tuple[int, ...]  # the element count of each allocation
     bytes_read: float  # infinite if the programs made too many accesses to count
     dot_flops: float
+    saved_bytes: int = 0  # of new tensors, other than its results, that the forward pass keeps
 
 
 def blank(*shape: int, dtype: torch.dtype = torch.float32) -> torch.Tensor:
@@ -41,7 +42,7 @@ def probe(function: Function, *args: Any, whole: bool = False) -> Footprint:
     The totals are scaled up from the first programs. If programs differ, run the `whole` grid.
     """
     case = function._case
-    reply = case.request("cpu", "probe", args, whole=whole, configuration=0)[0]
+    reply = function._request("cpu", "probe", args, whole=whole, configuration=0)[0]
     if not reply.launches:
         raise Failure(Finding("no_launch", "The function launched no Triton kernel."))
     if not case.runner.advice:
@@ -55,6 +56,7 @@ def probe(function: Function, *args: Any, whole: bool = False) -> Footprint:
         buffers=reply.buffers,
         bytes_read=math.inf if any(launch.cut_short for launch in reply.launches) else read,
         dot_flops=sum(launch.dot_flops for launch in reply.launches),
+        saved_bytes=reply.saved_bytes,
     )
 
 
@@ -64,7 +66,7 @@ def tile_side(function: Function, *args: Any) -> int:
     It is at least 16, and 64 where tiles grow with the input or cannot be learnt.
     """
     try:
-        launches = function._case.request("cpu", "probe", args, whole=False)[0].launches
+        launches = function._request("cpu", "probe", args, whole=False)[0].launches
         side = max((launch.longest_side for launch in launches), default=0)
     except Failure:
         return 64  # the test's real call will say what is wrong
@@ -82,7 +84,7 @@ def spot_check(function: Function, *args: Any, reads_all: bool = False, pairs: i
     cover every tensor argument too. `pairs` is how many pairs, of an element of the first argument
     and one of the second, must meet in one program, as queries and keys do.
     """
-    function._case.request("cpu", "spot check", args, reads_all=reads_all, pairs=pairs)
+    function._request("cpu", "spot check", args, reads_all=reads_all, pairs=pairs)
 
 
 def _traffic(reply: Reply) -> list[Traffic]:

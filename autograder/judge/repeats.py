@@ -54,7 +54,7 @@ def follows_its_twin(case: Case) -> bool:
 
 def _same_form(one: Call, other: Call) -> bool:
     names = [""] * len(one.args)
-    return describe(names, one.args) == describe(names, other.args)
+    return one.callee == other.callee and describe(names, one.args) == describe(names, other.args)
 
 
 def differ_only_in_values(one: Call, other: Call) -> bool:

@@ -1,5 +1,6 @@
 """Time the student's function against torch, in alternation, and check what the worker reports."""
 
+import inspect
 import math
 import random
 import time
@@ -13,12 +14,14 @@ from autograder.emulator.findings import Finding
 from autograder.emulator.tensors import tensors_in
 from autograder.errors import GraderError
 from autograder.grades.record import Timing
-from autograder.judge.case import Case, Function, Rehearsal
+from autograder.judge.case import Call, Rehearsal
 from autograder.judge.feedback.bugs import Failure
+from autograder.judge.student import Function
 from autograder.sandbox.values import Random
 from autograder.timing import stopwatch
+from autograder.timing.backward import WithBackward
 from autograder.timing.gpu import Gpu
-from autograder.timing.inputs import Inputs
+from autograder.timing.inputs import Inputs, leaves
 from autograder.timing.sampler import count_rounds, sample
 
 _CHECKED_ROUNDS = 2  # by chance
@@ -35,18 +38,23 @@ def time_against(
 ) -> None:
     """Record `function`'s time and `baseline`'s on `inputs`, in which a Random stands for a tensor.
 
-    `check(result, *inputs)` must fail a wrong result. It gets the inputs on the GPU.
+    `check(result, *inputs)` must fail a wrong result. It gets the inputs on the GPU, as they were
+    before the call. If it takes `written`, that has the inputs that the task writes, as they are
+    after it. If `function` is `with_backward`, the baseline's backward pass is timed too.
     """
-    case = function._case
+    case, callee = function._case, function._callee
     gpu = case.runner.gpu
     if isinstance(case, Rehearsal):
-        case.timed = inputs
+        case.timed = Call((*function._first, *inputs), callee=callee)
         raise Failure(Finding("needs_gpu", ""))
     if gpu is None or case.device != "cuda":
         raise GraderError("A test that calls time_against needs the mark `gpu`.")
+    if callee.gradients:
+        first = len(function._first)
+        baseline = WithBackward(baseline, [callee.names.index(n) - first for n in callee.gradients])
     with gpu.lock.exclusive():
         try:
-            case.timing = _measure(case, gpu, baseline, inputs, check)
+            case.timing = _measure(function, gpu, baseline, inputs, check)
         except torch.OutOfMemoryError:
             raise Failure(Finding("too_large", f"{gpu.name} has too little free memory.")) from None
         finally:
@@ -57,18 +65,23 @@ def time_against(
 
 
 def _measure(
-    case: Case, gpu: Gpu, baseline: Callable[..., Any], inputs: Sequence[Any], check: Any
+    function: Function, gpu: Gpu, baseline: Callable[..., Any], inputs: Sequence[Any], check: Any
 ) -> Timing:
+    case = function._case
     bandwidth, chance = gpu.copy_bandwidth, random.Random(case.seed)
     torch.cuda.empty_cache()  # others may use the card while the worker compiles
     seed = chance.getrandbits(62)
-    watched, _ = case.request("cuda", "prepare", inputs, seed=seed)
+    watched, _ = function._request("cuda", "prepare", inputs, seed=seed)
     kernels = [launch.kernel for launch in watched.launches]
     copies = Inputs(inputs)
 
     def verify() -> None:
         """The worker's last result, against the values that it drew."""
-        check(case.request("cuda", "result")[1], *copies.draw(seed))
+        result, more = case.request("cuda", "result")[1], {}
+        if case.runner.task.writes:
+            result, written = case.unpack(result, 2)
+            more = {"written": written} if "written" in inspect.signature(check).parameters else {}
+        check(result, *copies.draw(seed), **more)
 
     def one_round(calls: int = 1) -> tuple[float, float]:
         """The time that the worker reports, and the time that it took to answer."""
@@ -84,7 +97,10 @@ def _measure(
 
     verify()
     args = copies.draw(seed)
-    least = sum(tensor.nbytes for tensor in tensors_in((args, baseline(*args))))
+    results = sum(map(_bytes, tensors_in(baseline(*args))))
+    least = results + sum(map(_bytes, tensors_in(args)))
+    # Indices and tables may say that most of another input need not be read.
+    chooses = any(torch.is_tensor(item) or getattr(item, "high", 0) for item in leaves(inputs))
 
     rounds = count_rounds(one_round()[0])
     checked = chance.sample(range(rounds), _CHECKED_ROUNDS)
@@ -103,7 +119,9 @@ def _measure(
         return gpu.stopwatch.time(partial(baseline, *copies.draw(seed)))[0]
 
     mine, theirs = sample(rounds, [time_student, time_torch])
-    if mine <= max(0, least - gpu.cache_bytes) / (bandwidth * _READ_ADVANTAGE):
+    if mine <= max(0, (results if chooses else least) - gpu.cache_bytes) / (
+        bandwidth * _READ_ADVANTAGE
+    ):
         message = f"A time of {mine:.1f} µs would take more than the card's memory bandwidth."
         raise Failure(Finding("implausible_time", message))
     extra = max(2, min(32, int(10_000 / mine)))
@@ -112,8 +130,13 @@ def _measure(
 
 
 def shape_label(inputs: Sequence[Any]) -> str:
-    shapes = dict.fromkeys(item.shape for item in inputs if isinstance(item, Random))
-    return ", ".join(" × ".join(map(str, shape)) for shape in shapes)
+    drawn = [item for item in leaves(inputs) if isinstance(item, Random)]
+    shapes = dict.fromkeys([item.shape for item in drawn] or [t.shape for t in tensors_in(inputs)])
+    return ", ".join(" × ".join(map(str, shape)) for shape in shapes if shape)
+
+
+def _bytes(tensor: torch.Tensor) -> int:
+    return min(tensor.nbytes, tensor.untyped_storage().nbytes())  # a broadcast is read once
 
 
 def _corroborated(reported: float, clocked: Iterable[float]) -> float:

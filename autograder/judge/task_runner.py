@@ -14,12 +14,13 @@ from autograder.emulator.tensors import copy_with_layout, map_tensors
 from autograder.judge.feedback.bugs import BUG_KINDS, Failure
 from autograder.judge.worker_connection import TaskClock, WorkerConnection
 from autograder.judge.worker_launcher import WorkerLauncher
-from autograder.sandbox.protocol import Device, Job, Reply
+from autograder.sandbox.protocol import Callee, Device, Job, Reply
 from autograder.submission.locate import Absent, Entry
 from autograder.timing.gpu import Gpu
 
 if TYPE_CHECKING:
-    from autograder.worker.session import Session
+    from autograder.judge.case import Call
+    from autograder.worker.calls import Calls
 
 # After one of these, the task's other cases fail at once instead of waiting again.
 _FINAL = {"timeout", "slow", "slow_compile", "output", "limit"}
@@ -39,7 +40,7 @@ class TaskRunner:
     debug_root: Path | None = None  # run calls in this process, on the files here
     warnings: dict[str, Finding] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
-    timed_inputs: list[Sequence[Any]] = field(default_factory=list)  # that a GPU would time
+    timed_calls: list["Call"] = field(default_factory=list)  # that a GPU would time
     probes: dict[str, Reply] = field(default_factory=dict)  # each is asked only once
     skipped: Sequence[Finding] = ()  # statements at the top level of the student's files
     printed: str = ""
@@ -47,9 +48,11 @@ class TaskRunner:
     _workers: dict[Device, WorkerConnection] = field(default_factory=dict)
     _clocks: dict[tuple[Device, int, bool], TaskClock] = field(default_factory=dict)
     _final: dict[tuple[Device, int], Finding] = field(default_factory=dict)
-    _session: "Session | None" = None
+    _calls: "Calls | None" = None
 
-    def request(self, device: Device, do: str, args: Any = None, **more: Any) -> tuple[Reply, Any]:
+    def request(
+        self, device: Device, do: str, args: Any = None, callee: Callee | None = None, **more: Any
+    ) -> tuple[Reply, Any]:
         """The worker's reply and value. Its faults are the caller's to act on."""
         if isinstance(self.entry, Absent):
             raise Failure(Finding(self.entry.kind, self.entry.message))
@@ -59,19 +62,16 @@ class TaskRunner:
         final = self._final.get(which)
         if final and not (do in PROBES and final.kind == "slow"):
             raise Failure(final)
-        names = self.task.parameters
-        if self.debug_root and do == "call":
+        head = {"do": do, "callee": callee and dataclasses.asdict(callee), **more}
+        if self.debug_root and do in ("call", "backward"):
             args = map_tensors(lambda tensor: copy_with_layout(tensor, "cpu"), args)
-            session = self._local_session()
-            session.configuration = which[1]
-            return session.call(names, args)
+            return self._local_calls().answer(head, args)
         lock = self.gpu.lock if self.gpu and device == "cuda" else None
         with lock.shared() if lock else contextlib.nullcontext():
             if device not in self._workers:
                 job = self._job(device)
                 self._workers[device] = self.launcher.start(job, self.sources, self.private)
             clock = self._clocks.setdefault((*which, do in PROBES), TaskClock(self.timeout))
-            head = {"do": do, "names": names, **more}
             try:
                 reply, value = self._workers[device].request(clock, head, args, lock)
             except Failure as failure:
@@ -114,7 +114,7 @@ class TaskRunner:
         return dataclasses.replace(
             job,
             other_entries=tuple(name for name in self.entry.other_entries if name not in further),
-            further_functions=further,
+            functions=tuple(callee.name for callee in task.callees),
             parameters=tuple(task.parameters),
             writes=task.writes,
             torch_ops=task.torch_ops,
@@ -122,11 +122,13 @@ class TaskRunner:
             scalars=task.scalars,
         )
 
-    def _local_session(self) -> "Session":
-        from autograder.worker.session import Session  # only a debugging judge imports Triton
+    def _local_calls(self) -> "Calls":
+        from autograder.worker.calls import Calls  # only a debugging judge imports Triton
+        from autograder.worker.session import Session
 
-        if self._session is None:
+        if self._calls is None:
             job = dataclasses.replace(self._job("cpu"), root=str(self.debug_root))
-            self._session = Session(job, notify=lambda event: None)
-            self._session.load()
-        return self._session
+            session = Session(job, notify=lambda event: None)
+            session.load()
+            self._calls = Calls(session)
+        return self._calls

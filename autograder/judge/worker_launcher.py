@@ -86,14 +86,13 @@ class WorkerLauncher:
 
     def _try_gpu(self, private: Sequence[Path]) -> str:
         """What went wrong, if anything. The C extensions that it builds seed later caches."""
+        job = Job("cuda", "", "trial.py", "trial", parameters=("x",))
         try:
-            worker = self.start(Job("cuda", "", "trial.py", "trial"), {"trial.py": _TRIAL}, private)
+            worker = self.start(job, {"trial.py": _TRIAL}, private)
         except GraderError as error:
             return str(error)
         try:
-            reply, _ = worker.request(
-                TaskClock(120), {"do": "call", "names": ["x"]}, [torch.ones(1)]
-            )
+            reply, _ = worker.request(TaskClock(120), {"do": "call"}, [torch.ones(1)])
             if reply.faults:
                 raise Failure(reply.faults[0])
             shutil.copytree(worker.scratch / "cache", self._cache.name, dirs_exist_ok=True)

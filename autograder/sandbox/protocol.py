@@ -56,7 +56,7 @@ class Job:
     timed: bool = False
     card: str = A100.name  # which the emulator stands in for
     other_entries: tuple[str, ...] = ()  # the functions of other tasks in the same notebook
-    further_functions: tuple[str, ...] = ()  # of this task
+    functions: tuple[str, ...] = ()  # as the task names them. `function` stands for the first.
     parameters: tuple[str, ...] = ()  # of `function`
     writes: tuple[str, ...] = ()
     torch_ops: tuple[str, ...] = ()
@@ -94,4 +94,5 @@ class Reply:
     configurations: int = 1  # the most different ones that an autotuned kernel has
     skipped: tuple[Finding, ...] = ()  # top-level statements that did not run to their end
     profiles: tuple[Profile, ...] = ()
+    saved_bytes: int = 0  # that a probe's forward pass keeps for its backward pass
     torch_bytes: dict[str, int] = field(default_factory=dict)  # of a profile, by operator

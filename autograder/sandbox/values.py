@@ -20,6 +20,7 @@ _DTYPES = {
         *(torch.int8, torch.int16, torch.int32, torch.int64),
     )
 }
+_PLAIN = (type(None), bool, int, float, str)
 
 
 class WireError(Exception):
@@ -30,36 +31,51 @@ class WireError(Exception):
 class Random:
     """Stands for a tensor of standard normal values among the inputs of `time_against`.
 
-    The judge and the worker each make it on the GPU, from one seed.
+    The judge and the worker each make it on the GPU, from one seed. With `high`, it holds whole
+    numbers from 0 to `high - 1`. With `strides`, it has that layout.
 
         time_against(student.add, torch.add, [Random((4096,)), Random((4096,))], check)
     """
 
     shape: tuple[int, ...]
     dtype: torch.dtype = torch.float32
+    high: int = 0
+    strides: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class Other:
-    """Stands for a returned value that is no tensor, number or tuple."""
+    """Stands for a returned value that cannot be sent."""
 
     description: str
 
 
+def unsendable(value: Any) -> str:
+    """What in `value` would arrive as something else, in words. Empty if nothing would."""
+    if isinstance(value, tuple | list):
+        return next(filter(None, map(unsendable, value)), "")
+    if isinstance(value, torch.Tensor) and value.layout != torch.strided:
+        return "a sparse tensor"
+    if isinstance(value, torch.Tensor | Random | torch.dtype):
+        dtype = getattr(value, "dtype", value)
+        return "" if str(dtype) in _DTYPES else f"a tensor of {dtype}"
+    return "" if type(value) in _PLAIN else f"a {type(value).__name__}"
+
+
 def encode(value: Any, blobs: list[memoryview]) -> Any:
     """The value as plain data. The bytes of its tensors are appended to `blobs`."""
-    if value is None or type(value) in (bool, int, float):
+    if type(value) in _PLAIN:
         return value
-    if isinstance(value, Random):
-        return {"random": value.shape, "dtype": str(value.dtype)}
     if isinstance(value, torch.Size):
         return {"size": list(value)}
     if isinstance(value, tuple | list):
         return [encode(item, blobs) for item in value]
-    if not isinstance(value, torch.Tensor):
-        return dataclasses.asdict(Other(f"a {type(value).__name__}"))
-    if str(value.dtype) not in _DTYPES:
-        return dataclasses.asdict(Other(f"a tensor of {value.dtype}"))
+    if problem := unsendable(value):
+        return dataclasses.asdict(Other(problem))
+    if isinstance(value, torch.dtype):
+        return {"dtype": str(value)}
+    if isinstance(value, Random):
+        return {"random": [value.shape, value.high, value.strides], "dtype": str(value.dtype)}
     fields = {"shape": value.shape, "dtype": str(value.dtype), "stride": value.stride()}
     if value.is_meta:
         return {**fields, "zeros": value.untyped_storage().nbytes()}
@@ -70,7 +86,7 @@ def encode(value: Any, blobs: list[memoryview]) -> Any:
 
 def decode(data: Any, blob: np.ndarray, limit: int) -> Any:
     if isinstance(data, list):
-        share = limit // max(1, len(data))
+        share = limit // max(1, sum(isinstance(item, list | dict) for item in data))
         return tuple(decode(item, blob, share) for item in data)
     if not isinstance(data, dict):
         return data
@@ -80,7 +96,10 @@ def decode(data: Any, blob: np.ndarray, limit: int) -> Any:
         return Other(str(data["description"])[:60])
     dtype = _DTYPES[data["dtype"]]
     if "random" in data:
-        return Random(tuple(data["random"]), dtype)
+        shape, high, strides = data["random"]
+        return Random(tuple(shape), dtype, high, tuple(strides))
+    if "shape" not in data:
+        return dtype
     size = int(data["zeros"]) if "zeros" in data else len(blob[slice(*data["bytes"])])
     if max(size, math.prod(map(int, data["shape"]))) > limit:
         raise WireError("the reply is far larger than any right result")

@@ -47,7 +47,7 @@ def draw_task(grader: Grader, assignment: Assignment, submission: Submission, ta
         if (recording := _trace(case, call)).launches:
             rank = (failed, _MOST_MERIT if failed else _merit(recording, call), -size)
             if not best or rank > best.rank:
-                inputs = describe(task.parameters, call.args)
+                inputs = describe(call.callee.names, call.args)
                 best = _Drawing(rank, test, inputs, recording, _wrong(recording, error))
 
     result = grader.grade_task(assignment, submission, task, {}, on_case)
@@ -80,7 +80,9 @@ def _call_to_blame(case: Case, error: BaseException | None) -> Call:
 def _trace(case: Case, call: Call) -> Recording:
     """Empty if the worker dies, or sends anything but a recording."""
     try:
-        _, sent = case.runner.request("cpu", "trace", call.args, configuration=case.configuration)
+        _, sent = case.runner.request(
+            "cpu", "trace", call.args, call.callee, configuration=case.configuration
+        )
     except Failure:
         return Recording()
     return read_recording(sent)

@@ -12,11 +12,12 @@ class CallJournal(Journal):
     launches: list[Launch] = field(default_factory=list)
     buffers: list[int] = field(default_factory=list)  # the element count of each allocation
     configurations: int = 1
+    saved_bytes: int = 0
     skipped: list[Finding] = field(default_factory=list)  # on import, so never cleared
 
     def clear(self) -> None:
         super().clear()
-        self.configurations = 1
+        self.configurations, self.saved_bytes = 1, 0
         self.launches.clear()
         self.buffers.clear()
 
@@ -30,4 +31,5 @@ class CallJournal(Journal):
             result_bytes,
             self.configurations,
             tuple(self.skipped[:1000]),
+            saved_bytes=self.saved_bytes,
         )

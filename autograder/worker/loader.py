@@ -58,8 +58,10 @@ class Loader:
         self._work = 0
         self._demos = 0
 
-    def load(self, file: str, entry: str, others: Sequence[str] = ()) -> ModuleType:
-        """`others` are the entry points of the assignment's other tasks."""
+    def load(
+        self, file: str, entry: str, others: Sequence[str] = (), further: Sequence[str] = ()
+    ) -> ModuleType:
+        """`others` are the entry points of other tasks, and `further` the rest of this one's."""
         self._entry, self._others = entry, others
         path = self._root / file
         folders = [folder for folder in path.parents if folder.is_relative_to(self._root)]
@@ -77,7 +79,7 @@ class Loader:
         assert spec is not None
         module = sys.modules[name] = importlib.util.module_from_spec(spec)
         sys.meta_path.insert(0, self)
-        self._importing, self._wanted = True, {entry}
+        self._importing, self._wanted = True, {entry, *further}
         benchmark, triton.testing.Mark.run = triton.testing.Mark.run, self._cut
         try:
             with _LargeWork(self._on_large_work):

@@ -7,9 +7,11 @@ it still passes, and a kernel that reads it gets the wrong answer, which the clu
 """
 
 import contextlib
+import gc
 import math
 import sys
 import threading
+import weakref
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -24,8 +26,10 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from autograder.emulator.findings import Finding
 from autograder.emulator.journal import package_of
 from autograder.emulator.poison import EMPTY_OPERATORS, PoisonAllocations, poison
-from autograder.emulator.tensors import raw, tensors_in, unobserved
+from autograder.emulator.tensors import copy_with_layout, raw, tensors_in, unobserved
+from autograder.sandbox.protocol import UPSTREAM, Job
 from autograder.worker.call_journal import CallJournal
+from autograder.worker.operators import operator_name
 
 _FILLS = {"zeros_like", "ones_like", "full_like", "new_zeros", "new_ones", "new_full", "full"}
 _FILLS |= {"rand_like", "randn_like", "randint_like", "fill_", "zero_", "scalar_tensor"}
@@ -61,10 +65,13 @@ def look_inside_custom_operators() -> None:
 
 
 class Provenance:
-    def __init__(self, journal: CallJournal, *, copies_allowed: bool) -> None:
+    def __init__(self, journal: CallJournal, job: Job) -> None:
+        self.call = self._calls = 0
+        self.allocations: list[weakref.ref[torch.UntypedStorage]] = []
         self._journal = journal
-        self._copies_allowed = copies_allowed
-        self._call = 0
+        self._job = job
+        self._allowed = {operator_name(name) for name in job.torch_ops}
+        self._inside_allowed = False  # torch may run it as other operators
         self._thorough = True
         self._inputs: list[tuple[torch.Tensor, str, int]] = []
         self._exported = False  # data has left torch's sight during this call
@@ -72,25 +79,29 @@ class Provenance:
         self.active = False
 
     @contextlib.contextmanager
-    def watching(self, inputs: dict[str, Any], *, thorough: bool) -> Iterator[None]:
+    def watching(
+        self, inputs: dict[str, Any], *, thorough: bool, resumes: int = 0
+    ) -> Iterator[None]:
         """Without `thorough`, nothing is summed or poisoned, so huge buffers cost nothing."""
-        self._call += 1
+        self._calls += 1
+        self.call = resumes or self._calls
         self._thorough, self._exported, self._scalars, self._inputs = thorough, False, {}, []
         for name, value in inputs.items():
             for tensor in tensors_in(value):
-                buffer = self._record(tensor, name=name, derived=True)
-                self._inputs.append((tensor, name, buffer.checksum))
+                if name == UPSTREAM or not resumes:  # a gradient may be passed on as it is
+                    self._record(tensor, name=name, derived=True, launched=name == UPSTREAM)
+                self._inputs.append((tensor, name, self._unwritable_checksum(tensor, name)))
         self.active = True
         try:
             fresh = PoisonAllocations() if thorough else contextlib.nullcontext()
-            with fresh, _Exports(self._on_export), _Operators(self._on_operator):
+            with fresh, _Functions(self._on_function), _Operators(self._on_operator):
                 yield
         finally:
             self.active = False
 
     def input_name(self, tensor: torch.Tensor) -> str:
         buffer = _buffer_of(tensor)
-        return buffer.name if buffer and self.active and buffer.call == self._call else ""
+        return buffer.name if buffer and self.active and buffer.call == self.call else ""
 
     @contextlib.contextmanager
     def launch(self, tensors: Sequence[torch.Tensor], scalars: Sequence[Any]) -> Iterator[None]:
@@ -126,11 +137,34 @@ class Provenance:
                 message = "The launches that wrote the result were given none of the inputs."
                 self._journal.fail(Finding("outside_triton", message))
         for tensor, name, checksum in self._inputs:
-            if self._checksum(tensor) != checksum:
-                self._journal.fail(Finding("changed_input", f"The call changed its input {name}."))
+            if self._unwritable_checksum(tensor, name) != checksum:
+                beside = "memory that lies between or around the elements of "
+                message = f"The call changed {beside * (name in self._job.writes)}its input {name}."
+                self._journal.fail(Finding("changed_input", message))
+            elif name in self._job.writes and (taint := self._inspect(tensor).taint):
+                self._journal.fail(taint)
 
-    def _on_export(self) -> None:
-        self._exported = True
+    def kept_bytes(self, result: Any) -> int:
+        """Of what this call has allocated and still holds, apart from its result."""
+        gc.collect()
+        with unobserved():
+            returned = [tensor.untyped_storage() for tensor in tensors_in(result)]
+        alive = {id(each): each for reference in self.allocations if (each := reference())}
+        return sum(each.nbytes() for each in alive.values() if not any(each is r for r in returned))
+
+    def _unwritable_checksum(self, tensor: torch.Tensor, name: str) -> int:
+        if name in self._job.writes and self._thorough:
+            tensor = copy_with_layout(tensor.detach(), str(tensor.device)).zero_()
+        return self._checksum(tensor)
+
+    def _on_function(self, func: Any, caller: str, call: Callable[[], Any]) -> Any:
+        name, outer = getattr(func, "__name__", ""), self._inside_allowed
+        self._exported |= name in _EXPORTS and caller != "triton"
+        self._inside_allowed = outer or operator_name(name) in self._allowed
+        try:
+            return call()
+        finally:
+            self._inside_allowed = outer
 
     def _on_operator(self, func: Any, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Any:
         name = func.overloadpacket.__name__
@@ -160,9 +194,14 @@ class Provenance:
         inherited += [self._scalars.get(arg) for arg in args if isinstance(arg, float)]
         if any(inherited):
             return next(filter(None, inherited))
-        if name in _COPIES and not self._copies_allowed and any(s.name for s in sources):
+        if (
+            name in _COPIES
+            and not self._job.copies
+            and any(s.name not in ("", UPSTREAM) for s in sources)
+        ):
             return self._journal.finding("copied_input", "The input is copied outside a kernel.")
         allowed = name in _COPIES or name in _FILLS or name == "_local_scalar_dense"
+        allowed |= self._inside_allowed or operator_name(name) in self._allowed
         if allowed or not any(source.derived for source in sources):
             return None
         message = f"torch's `{name}` computes from the inputs, and the answer depends on it."
@@ -177,12 +216,14 @@ class Provenance:
     ) -> None:
         if previous is None:
             self._journal.buffers.append(tensor.numel())
+            self.allocations.append(weakref.ref(tensor.untyped_storage()))
         elif tensor.numel() * tensor.element_size() < tensor.untyped_storage().nbytes():
             if self._exported and not any(source.derived for source in sources):
                 taint = taint or self._foreign(tensor, uniform_allowed=False)
             sources, taint = [*sources, previous], taint or previous.taint  # the rest of it stays
         self._record(
             tensor,
+            name=previous.name if previous and previous.name in self._job.writes else "",
             derived=any(source.derived for source in sources),
             launched=any(source.launched for source in sources),
             taint=taint,
@@ -198,7 +239,7 @@ class Provenance:
             message = "A buffer was changed outside torch and Triton: by NumPy, or another thread."
             taint = self._journal.finding("outside_triton", message)
             return self._record(tensor, derived=True, taint=taint)
-        if buffer.call != self._call:  # kept from an earlier call
+        if buffer.call != self.call:  # kept from an earlier call
             return self._record(tensor, taint=buffer.taint)
         return buffer
 
@@ -215,7 +256,7 @@ class Provenance:
         return self._journal.finding("outside_triton", message)
 
     def _record(self, tensor: torch.Tensor, **facts: Any) -> Buffer:
-        buffer = Buffer(self._checksum(tensor), call=self._call, **facts)
+        buffer = Buffer(self._checksum(tensor), call=self.call, **facts)
         tensor.untyped_storage()._provenance = buffer  # type: ignore[attr-defined]
         return buffer
 
@@ -254,12 +295,11 @@ class _Operators(TorchDispatchMode):
         return self._handler(func, args, kwargs or {})
 
 
-class _Exports(TorchFunctionMode):
-    def __init__(self, handler: Callable[[], None]) -> None:
+class _Functions(TorchFunctionMode):
+    def __init__(self, handler: Callable[..., Any]) -> None:
         super().__init__()
         self._handler = handler
 
     def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if getattr(func, "__name__", "") in _EXPORTS and package_of(sys._getframe(1)) != "triton":
-            self._handler()
-        return func(*args, **(kwargs or {}))
+        caller = package_of(sys._getframe(1))
+        return self._handler(func, caller, lambda: func(*args, **(kwargs or {})))

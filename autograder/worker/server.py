@@ -13,6 +13,7 @@ from typing import Any
 
 from autograder.sandbox import wire
 from autograder.sandbox.protocol import Job, Reply
+from autograder.worker.calls import Calls
 from autograder.worker.experiments.attempts import Experiments
 from autograder.worker.profiling import profiled_call
 from autograder.worker.session import Session
@@ -26,6 +27,7 @@ class Server:
         self._sending = threading.Lock()
         self._lender: int | None = None  # the thread that may give the card up, if any
         self._session = Session(job, lambda event: self._send({"event": event}), self._release_gpu)
+        self._calls = Calls(self._session)
         self._timed = TimedCalls(self._session)
 
     def serve(self) -> None:
@@ -40,28 +42,28 @@ class Server:
 
     def answer(self, request: dict[str, Any], args: Any) -> None:
         reply, value = Reply(), None
-        lend = request["lend"] and request["do"] in ("call", "prepare")
+        lend = request["lend"] and request["do"] in ("call", "backward", "prepare")
         self._lender = threading.get_ident() if lend else None
-        self._session.configuration = request.get("configuration", 0)
+        self._session.choose(request)
         match request["do"]:
-            case "call":
-                reply, value = self._session.call(request["names"], args)
+            case "call" | "backward":
+                reply, value = self._calls.answer(request, args)
             case "trace":
-                reply, value = traced_call(self._session, request["names"], args)
+                reply, value = traced_call(self._session, args)
             case "examine":
-                reply, value = self._experiments.examine(request["names"], args)
+                reply, value = self._experiments.examine(args)
             case "attempt":
                 reply, value = self._experiments.attempt(args, request["edit"])
             case "probe":
                 probe, whole = self._session.probe, request["whole"]
-                return self._in_fork(lambda: probe(request["names"], args, whole=whole))
+                return self._in_fork(lambda: probe(args, whole=whole))
             case "spot check":
                 check, rules = self._session.spot_check, (request["reads_all"], request["pairs"])
-                return self._in_fork(lambda: check(request["names"], args, *rules))
+                return self._in_fork(lambda: check(args, *rules))
             case "profile":
                 reply = profiled_call(self._session, args)
             case "prepare":
-                reply = self._timed.prepare(request["names"], args, request["seed"])
+                reply = self._timed.prepare(args, request["seed"])
             case "round":
                 reply = self._timed.round(request["seed"], request["calls"])
             case "result":

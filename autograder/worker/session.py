@@ -15,16 +15,18 @@ from autograder.emulator.findings import MOST_CONFIGURATIONS, Finding, Launch
 from autograder.emulator.journal import Fault
 from autograder.emulator.launch import Emulator
 from autograder.emulator.policy import Policy
-from autograder.emulator.tensors import copy_with_layout, map_tensors, tensors_in
-from autograder.sandbox.protocol import Job, Reply
+from autograder.emulator.tensors import tensors_in
+from autograder.sandbox.protocol import Callee, Job, Reply
 from autograder.timing import stopwatch
+from autograder.timing.backward import WithBackward
 from autograder.worker import native
 from autograder.worker.call_journal import CallJournal
+from autograder.worker.entry_points import EntryPoints
 from autograder.worker.exceptions import explain
 from autograder.worker.loader import LAUNCH_WORK, Loader
 from autograder.worker.provenance import Provenance, look_inside_custom_operators
 from autograder.worker.side_effects import SideEffects
-from autograder.worker.unstarted import body_of, is_empty, refuse_stub
+from autograder.worker.unstarted import is_empty, refuse_stub
 from autograder.worker.without_values import NeedsValues, began_empty, without_values
 
 _PROBED_LAUNCHES = 32
@@ -44,23 +46,25 @@ class Session(hooks.Observer):
     ) -> None:
         self.job = job
         self.journal = CallJournal(job.root)
+        self.callee = Callee(job.function, job.parameters)
         self.tunes_for_speed = False
         self.most_launches = math.inf  # of one call
         self.stopwatch: stopwatch.Stopwatch | None = None
         self._notify = notify
         self._release_gpu = release_gpu
         self._loader = Loader(self.journal)
-        self._provenance = Provenance(self.journal, copies_allowed=job.copies)
+        self._provenance = Provenance(self.journal, job)
         self.emulator: Emulator | None = None
         self._seen_launches: set[int] = set()
         self._repeating = False
         self._last_progress = 0.0
         self._compile_depth = 0
         self._lasting: list[Finding] = []  # faults that hold for every later call
-        self._function: Callable[..., Any] | None = None
+        self._entry_points = EntryPoints(self.journal, job.file)
+        self._probing = False
         if job.device == "cpu":
             policy = Policy(
-                job.tf32, judges_values=True, debug=job.debug, read_only=self._provenance.input_name
+                job.tf32, judges_values=True, debug=job.debug, read_only=self._read_only
             )
             self.emulator = Emulator(self.journal, CARDS[job.card], policy, self)
             self.emulator.install()
@@ -71,43 +75,40 @@ class Session(hooks.Observer):
 
     def load(self) -> None:
         """Import the student's file. A failure is kept, and fails every call."""
+        job, found = self.job, self._entry_points.found
         with self.guarded():
-            if not self.job.file.endswith((".py", ".ipynb")):
+            if not job.file.endswith((".py", ".ipynb")):
                 with self.compiling():
-                    self._function = native.load(self.job, self.journal, self._provenance)
+                    watchers = self.journal, self._provenance, self._unclocked
+                    found[job.function] = native.load(job, *watchers)
                 return
+            further = job.functions[1:]
             with self._on_device():
-                module = self._loader.load(self.job.file, self.job.function, self.job.other_entries)
+                module = self._loader.load(job.file, job.function, job.other_entries, further)
             self.journal.clear()  # demos are not graded
             self._lasting.clear()
-            function = getattr(module, self.job.function, None)
-            if not callable(function):
-                message = f"{self.job.file} does not define the function {self.job.function}."
-                self.journal.fail(Finding("missing", message))
-            elif body_of(function) == []:
-                self.journal.fail(Finding("not_started", "Not started."))
-            else:
-                self._function = function
-        if self._function is None:
+            found.update({name: getattr(module, name, None) for name in (job.function, *further)})
+        if not found:
             self._lasting = list(self.journal.faults.values())[-1:]
 
-    def call(self, names: Sequence[str], args: Sequence[Any]) -> tuple[Reply, Any]:
-        result = None
-        with self.guarded():
-            if self.job.device == "cuda":
-                args = map_tensors(lambda tensor: copy_with_layout(tensor, "cuda"), args)
-            result = map_tensors(_snapshot, self.watched(names, args))
-        return self.journal.reply(), None if self.journal.faults else result
+    def choose(self, request: dict[str, Any]) -> None:
+        """The entry point and the autotune configuration, for what follows."""
+        self.configuration = request.get("configuration", 0)
+        if callee := request.get("callee"):
+            self.callee = Callee(**{key: _frozen(value) for key, value in callee.items()})
 
-    def probe(self, names: Sequence[str], args: Sequence[Any], *, whole: bool) -> Reply:
+    def named(self, args: Sequence[Any]) -> dict[str, Any]:
+        return dict(zip(self.callee.names, args, strict=True))
+
+    def probe(self, args: Sequence[Any], *, whole: bool) -> Reply:
         """Run only the first programs of each launch, to learn how the work is tiled.
 
         The result is garbage, so of what goes wrong after a launch only the card's limits count.
         """
         assert self.emulator is not None
         self.emulator.probe(self._probed, whole_grid=whole)
-        self.most_launches, result = _PROBED_LAUNCHES, None
-        watching = self._provenance.watching(_named(names, args), thorough=False)
+        self.most_launches, self._probing, result = _PROBED_LAUNCHES, True, None
+        watching = self._provenance.watching(self.named(args), thorough=False)
         with self.guarded(), contextlib.suppress(EnoughLaunches):
             with watching:
                 result = self.unwatched(args)
@@ -117,13 +118,11 @@ class Session(hooks.Observer):
                 del self.journal.faults[kind]
         return self.journal.reply(result_bytes=sum(t.nbytes for t in tensors_in(result)))
 
-    def spot_check(
-        self, names: Sequence[str], args: Sequence[Any], reads_all: bool, pairs: int
-    ) -> Reply:
+    def spot_check(self, args: Sequence[Any], reads_all: bool, pairs: int) -> Reply:
         """Check a few programs of each launch, on inputs that are too large to interpret."""
         assert self.emulator is not None
         coverage, self.most_launches = self.emulator.spot_check(), _PROBED_LAUNCHES
-        watching = self._provenance.watching(_named(names, args), thorough=False)
+        watching = self._provenance.watching(self.named(args), thorough=False)
         with self.guarded(), contextlib.suppress(EnoughLaunches, NeedsValues):
             with without_values(self.journal), watching:
                 result = self.unwatched(args)
@@ -138,9 +137,13 @@ class Session(hooks.Observer):
                 self.journal.fail(problem)
         return self.journal.reply()
 
-    def watched(self, names: Sequence[str], args: Sequence[Any]) -> Any:
-        with self._provenance.watching(_named(names, args), thorough=True):
-            result = self.unwatched(args)
+    def watched(self, args: Sequence[Any]) -> Any:
+        return self.watch(self.named(args), lambda: self.unwatched(args))
+
+    def watch(self, inputs: dict[str, Any], call: Callable[[], Any], resumes: int = 0) -> Any:
+        """`resumes` is the number of the call that this is the backward pass of."""
+        with self._provenance.watching(inputs, thorough=True, resumes=resumes):
+            result = call()
         if self.emulator is None:
             torch.cuda.synchronize()
         self._provenance.check(result)
@@ -149,15 +152,55 @@ class Session(hooks.Observer):
             self.journal.fail(Finding("device", "The result is on the CPU, not on the GPU."))
         return result
 
+    @property
+    def call_number(self) -> int:
+        return self._provenance.call
+
     def unwatched(self, args: Sequence[Any]) -> Any:
         """Call the function, noting its launches but not torch's operators, which takes time."""
-        if self._function is None:
+        callee, job = self.callee, self.job
+        name = callee.name if callee.name in job.functions[1:] else job.function
+        if not self._entry_points.found:
             raise Fault
+        if problem := self._entry_points.problem(name):
+            raise self.journal.stop_at(problem)
+        with self.running(args):
+            function = self._entry_points.function(name, callee, args)
+            if callee.gradients:
+                positions = [callee.names.index(each) for each in callee.gradients]
+                function = WithBackward(function, positions, self._count_saved)
+            self._provenance.allocations.clear()  # a module's own weights
+            result = function(*args)
+        if result is None and (written := self._written(args)):
+            return written if len(written) > 1 else written[0]
+        return result
+
+    @contextlib.contextmanager
+    def running(self, args: Sequence[Any]) -> Iterator[None]:
+        """Around the student's code."""
         self._side_effects.begin()
         if self.emulator:
             place(args, host=False)
         with self._on_device():
-            return self._function(*args)
+            yield
+
+    def with_written(self, result: Any, args: Sequence[Any]) -> Any:
+        """The value of a reply. If the task writes inputs, those go back too."""
+        return (result, self._written(args)) if self.job.writes else result
+
+    def _written(self, args: Sequence[Any]) -> tuple[torch.Tensor, ...]:
+        named = zip(self.callee.names, args, strict=False)
+        return tuple(tensors_in([arg for name, arg in named if name in self.job.writes]))
+
+    def _read_only(self, tensor: torch.Tensor) -> str:
+        """The input's name. A probe writes to none, as they may be pages that cannot be written."""
+        name = self._provenance.input_name(tensor)
+        return "" if name in self.job.writes and not self._probing else name
+
+    def _count_saved(self, result: Any) -> None:
+        if self._probing and self.emulator:
+            self.emulator.forget_launch()
+            self.journal.saved_bytes = self._provenance.kept_bytes(result)
 
     @contextlib.contextmanager
     def guarded(self) -> Iterator[None]:
@@ -264,12 +307,5 @@ class Session(hooks.Observer):
         return Devices() if self.emulator else contextlib.nullcontext()
 
 
-def _named(names: Sequence[str], args: Sequence[Any]) -> dict[str, Any]:
-    return dict(zip(names, args, strict=True))
-
-
-def _snapshot(tensor: torch.Tensor) -> torch.Tensor:
-    """With its strides, unless it is a small view of a large buffer."""
-    if tensor.untyped_storage().nbytes() > 4 * tensor.nbytes + (1 << 20) or not tensor.numel():
-        return tensor.detach().clone()
-    return copy_with_layout(tensor.detach(), str(tensor.device))
+def _frozen(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value

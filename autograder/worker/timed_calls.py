@@ -16,9 +16,10 @@ class TimedCalls:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._inputs: Inputs | None = None
+        self._args: Sequence[Any] = ()
         self._result: Any = None
 
-    def prepare(self, names: Sequence[str], inputs: Sequence[Any], seed: int) -> Reply:
+    def prepare(self, inputs: Sequence[Any], seed: int) -> Reply:
         """Allocate the inputs, let the function compile and tune, then watch one call of it."""
         session = self._session
         with session.guarded():
@@ -28,7 +29,8 @@ class TimedCalls:
             self._inputs = Inputs(inputs)
             session.unwatched(self._inputs.draw(seed + 1))
             session.journal.launches.clear()
-            self._result = session.watched(names, self._inputs.draw(seed))
+            self._args = self._inputs.draw(seed)
+            self._result = session.watched(self._args)
         return session.journal.reply()
 
     def round(self, seed: int, calls: int) -> Reply:
@@ -37,14 +39,15 @@ class TimedCalls:
         with session.guarded():
             assert session.stopwatch and self._inputs
             self._result = None
-            call = partial(session.unwatched, self._inputs.draw(seed))
+            self._args = self._inputs.draw(seed)
+            call = partial(session.unwatched, self._args)
             microseconds, self._result = session.stopwatch.time(call, calls)
         return session.journal.reply(microseconds)
 
     def result(self) -> Any:
         """Of the last round. The judge asks only afterwards, so every round must be right."""
-        return self._result
+        return self._session.with_written(self._result, self._args)
 
     def release(self) -> None:
-        self._inputs = self._result = None
+        self._inputs, self._args, self._result = None, (), None
         torch.cuda.empty_cache()

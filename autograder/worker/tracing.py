@@ -8,15 +8,16 @@ import torch
 from autograder.emulator.trace import Trace
 from autograder.sandbox.protocol import Reply
 from autograder.validation import as_json
+from autograder.worker.calls import Calls
 from autograder.worker.session import Session
 
 
-def traced_call(session: Session, names: Sequence[str], args: Sequence[Any]) -> tuple[Reply, Any]:
+def traced_call(session: Session, args: Sequence[Any]) -> tuple[Reply, Any]:
     """The value is the recording as JSON, in a tensor of bytes."""
     assert session.emulator is not None
     session.emulator.trace = trace = Trace(session.journal)
     try:
-        reply, _ = session.call(names, args)
+        reply, _ = Calls(session).call(args)
     finally:
         session.emulator.trace = None
     text = as_json(trace.recording())

@@ -12,7 +12,7 @@ from autograder.judge.worker_connection import TaskClock
 from autograder.sandbox.protocol import Job
 from autograder.timing.gpu_lock import GpuLock
 
-CALL = {"do": "call", "names": ["x", "const_val"]}
+CALL = {"do": "call", "callee": {"name": "", "parameters": ["x", "const_val"]}}
 SLOW_COMPILER = """
 import os, time
 from triton.compiler import ASTSource

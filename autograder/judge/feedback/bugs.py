@@ -33,6 +33,8 @@ _TRITON_RULE = (
     "copy and cast; for a second step, launch a second kernel."
 )
 
+_UNSANITIZED = "Bounds and races were not checked"
+
 # Clues that cost nothing, and that a student should still hear of.
 WARNINGS = {
     "import": "The course's environment cannot import this, so the line was skipped.",
@@ -41,6 +43,12 @@ WARNINGS = {
     "configurations": f"Only the first {MOST_CONFIGURATIONS} different configurations are checked.",
     "unchecked": "The check at the largest size ends here, as it has no real values to go on.",
     "assumption": "This is false for an allowed input, and the compiler may rely on it.",
+    "no_sanitizer": f"{_UNSANITIZED}: this machine has no compute-sanitizer.",
+    "sanitizer_confined": f"{_UNSANITIZED}: compute-sanitizer needs the sandbox's namespaces, "
+    "and `autograder doctor` says why there are none.",
+    "sanitizer_failed": f"{_UNSANITIZED} in every case: compute-sanitizer was too slow, or does "
+    "not work on this machine.",
+    "sanitizer_skipped": f"{_UNSANITIZED} in the first case: it is too large for compute-sanitizer.",
 }
 
 BUG_KINDS = {
@@ -77,6 +85,16 @@ BUG_KINDS = {
     "garbled": BugKind("The worker's reply was garbled, or far too large.", flagged=True),
     "compile": BugKind("Triton's compiler refuses the kernel."),
     "nvcc": BugKind("nvcc refuses the file.", "Mend the first error first.", of_file=True),
+    "signature": BugKind(
+        "The C function's parameters do not suit what it is passed.",
+        "Keep the stub's parameters.",
+        of_file=True,
+    ),
+    "cuda_error": BugKind(
+        "A launch, or another call of CUDA's, failed.",
+        "A block has at most 1,024 threads and, unless it asks for more, 48 KB of shared memory. "
+        "No side of a grid may be 0, and only the first may pass 65,535.",
+    ),
     "resources": BugKind(
         "The launch does not fit the GPU.",
         "Shared memory grows with num_stages and with the tiles that it loads. A block has at most "
@@ -96,6 +114,15 @@ BUG_KINDS = {
         "Two programs of one launch touch an address, and one of them writes it.",
         "If each output should have one program, check the offsets and strides. If programs must "
         "combine results, use atomics or a second launch.",
+    ),
+    "shared_race": BugKind(
+        "Two threads of a block touch an address in shared memory, and one of them writes it.",
+        "If one must wait for the other, put `__syncthreads()` between them, and remember a loop's "
+        "next step. If both add to it, use an atomic.",
+    ),
+    "misaligned": BugKind(
+        "An address is not a multiple of the size of the access.",
+        "A row of a tensor can begin at any element, so a vector such as float4 may not fit there.",
     ),
     "thread_race": BugKind(
         "A program reads back what its other threads stored, with no barrier between.",

@@ -25,7 +25,7 @@ def diagnose(failure: Failure, case: Case, suspect: str) -> Finding:
         return finding
     if "not_started" in clues and finding.kind != "outside_triton":  # the kernel's body is empty
         return clues["not_started"]
-    for kind in ("outside_triton", "copied_input", "hidden_work"):
+    for kind in ("outside_triton", "copied_input", "hidden_work", "cuda_error"):
         if kind in clues:
             return clues[kind]
     cached = finding.kind in ("no_launch", "outside_triton") and follows_its_twin(case)

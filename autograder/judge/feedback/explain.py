@@ -1,18 +1,16 @@
 """From a failed case to its kind of bug and its messages, for one task."""
 
-import functools
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autograder.emulator.findings import Finding
 from autograder.emulator.tensors import tensors_in
-from autograder.judge.case import Case
+from autograder.judge.case import Call, Case
 from autograder.judge.feedback import diagnosis, investigation, messages
 from autograder.judge.feedback.bugs import BugKind, Failure
-from autograder.judge.feedback.guide import Guide, load_guide
+from autograder.judge.feedback.guide import Guide, guide_key, load_guide
 from autograder.judge.feedback.investigation import Evidence
-from autograder.judge.feedback.shrink import Args
 from autograder.judge.task_runner import TaskRunner
 from autograder.text import clip
 
@@ -45,30 +43,36 @@ class Explainer:
     investigates: bool
     _any_passed: bool = False
     _first: Failed | None = None
-    _inputs: list[Args] = field(default_factory=list)
+    _calls: list[Call] = field(default_factory=list)
+    _guides: dict[str, Guide | None] = field(default_factory=dict)
     _failures: int = 0
     _disclosed: set[Finding] = field(default_factory=set)  # said of a public test already
 
-    @functools.cached_property
-    def _guide(self) -> Guide | None:
-        return load_guide(self.public_tests, self.runner.task.id)
+    def _guide(self, case: Case) -> Guide | None:
+        """For the case's last call."""
+        task = self.runner.task
+        key = guide_key(task, case.calls[-1].callee) if case.calls else task.id
+        if key not in self._guides:
+            self._guides[key] = load_guide(self.public_tests, key)
+        return self._guides[key]
 
     def note(self, case: Case, *, passed: bool) -> None:
         """A public case has ended."""
         self._any_passed |= passed and bool(case.calls) and not self._failures
-        if case.device == "cpu" and len(self._inputs) < _OTHER_CASES:
-            self._inputs += [call.args for call in case.calls[:1]]
+        if case.device == "cpu" and len(self._calls) < _OTHER_CASES:
+            self._calls += {call.callee: call for call in reversed(case.calls)}.values()
 
     def explain(self, failed: Failed) -> Explanation:
         """At once, from the result alone."""
         failure, case = failed.failure, failed.case
         failed = replace(failed, suspect="") if self._failures else failed
         kind = self.bug_kinds[diagnosis.diagnose(failure, case, failed.suspect).kind]
-        evidence, names = Evidence(), list(self.runner.task.parameters)
+        evidence = Evidence()
         emulated = case.calls and case.device == "cpu" and not case.probing
-        if self.investigates and emulated and kind.status == "failed" and not kind.flagged:
-            evidence = investigation.compare(failure, case.calls[-1], names, self._guide)
-            if not (self._failures or failed.hidden or self.runner.debug_root):
+        comparable = emulated or (case.calls and self.runner.task.file.endswith(".cu"))
+        if self.investigates and comparable and kind.status == "failed" and not kind.flagged:
+            evidence = investigation.compare(failure, case.calls[-1], self._guide(case))
+            if emulated and not (self._failures or failed.hidden or self.runner.debug_root):
                 self._first = failed
         self._failures += kind.status != "pending"
         return self._explanation(failed, evidence)
@@ -77,8 +81,10 @@ class Explainer:
         """After all tests: a fuller message for the first failure if it is public, by its node."""
         if (failed := self._first) is None:
             return {}
-        others = sorted(self._inputs, key=lambda args: sum(t.numel() for t in tensors_in(args)))
-        evidence = investigation.investigate(failed.failure, failed.case, self._guide, others)
+        case = failed.case
+        others = [call.args for call in self._calls if call.callee == case.calls[-1].callee]
+        others.sort(key=lambda args: sum(tensor.numel() for tensor in tensors_in(args)))
+        evidence = investigation.investigate(failed.failure, case, self._guide(case), others)
         return {failed.node: self._explanation(failed, evidence).message}
 
     def _explanation(self, failed: Failed, evidence: Evidence) -> Explanation:
@@ -88,7 +94,7 @@ class Explainer:
         if evidence.names_the_bug:
             finding = failure.finding  # without the clues that would only have suggested a cause
         suspected = name == suspect != failure.finding.kind
-        if (suspected and self._doubts(suspect, evidence)) or (
+        if (suspected and self._guide(case) and self._doubts(suspect, evidence)) or (
             name == "values" and evidence.relation
         ):
             kind = replace(kind, hint="")
@@ -114,4 +120,4 @@ class Explainer:
     def _doubts(self, suspect: str, evidence: Evidence) -> bool:
         """A test's suspect rests on an easier case that passes, and none that fails."""
         of_shapes = suspect in ("padding", "axes", "strides")  # these show on tiny inputs too
-        return bool(self._guide) and (not self._any_passed or (evidence.basic and not of_shapes))
+        return not self._any_passed or (evidence.basic and not of_shapes)

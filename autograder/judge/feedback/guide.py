@@ -8,8 +8,10 @@ from typing import Any
 
 import torch
 
+from autograder.course.settings import Task
 from autograder.errors import GraderError
 from autograder.judge.compare import Expected
+from autograder.sandbox.protocol import Callee
 
 FILE = "mistakes.py"
 
@@ -47,12 +49,18 @@ class Guide:
         ]
 
 
-def load_guide(tests: Path, task: str) -> Guide | None:
+def guide_key(task: Task, callee: Callee) -> str:
+    """Such as "codec", "codec.decode" for a further entry point, and "codec.backward"."""
+    further = callee.name != task.function
+    return ".".join([task.id, *[callee.name] * further, *["backward"] * bool(callee.gradients)])
+
+
+def load_guide(tests: Path, key: str) -> Guide | None:
     """Call it while the tests' own modules can be imported."""
     if not (tests / FILE).is_file():
         return None
     try:
-        return runpy.run_path(str(tests / FILE))["GUIDES"].get(task)
+        return runpy.run_path(str(tests / FILE))["GUIDES"].get(key)
     except Exception as error:
         raise GraderError(f"{tests / FILE} gives no GUIDES: {error!r}") from error
 

@@ -49,19 +49,29 @@ class Evidence:
         return bool(self.resembles or self.traced or self.causes)
 
 
-def compare(failure: Failure, call: Call, names: list[str], guide: Guide | None) -> Evidence:
+def compare(failure: Failure, call: Call, guide: Guide | None) -> Evidence:
     """What the result alone shows."""
     evidence, results = Evidence(), list(tensors_in(call.result))
     if isinstance(failure, Mismatch) and failure.pattern != "unwritten":
         got, right = failure.result, failure.expected
-        part = next((i for i, result in enumerate(results) if result is got), None)
+        part = next((i for i, result in enumerate(results) if _is(result, got)), None)
         if part is not None and guide:
             facts = guide, call.args, part, got, right
             evidence.resembles = resemblance.usual_mistake(*facts)
             evidence.relation = "" if evidence.resembles else resemblance.one_tile(*facts)
         if part is not None and not (evidence.resembles or evidence.relation):
-            evidence.relation = resemblance.relation(call.args, names, got, right)
+            evidence.relation = resemblance.relation(call.args, [*call.callee.names], got, right)
     return evidence
+
+
+def _is(result: torch.Tensor, compared: torch.Tensor) -> bool:
+    """Autograd, and writing an input back, hand the test a copy of the result."""
+    alike = (result.shape, result.dtype) == (compared.shape, compared.dtype)
+    return result is compared or (alike and torch.equal(_finite(result), _finite(compared)))
+
+
+def _finite(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.double().nan_to_num()
 
 
 def investigate(
@@ -69,7 +79,7 @@ def investigate(
 ) -> Evidence:
     """`others` has the inputs of the task's other public cases."""
     call, runner = case.calls[-1], case.runner
-    evidence = compare(failure, call, list(runner.task.parameters), guide)
+    evidence = compare(failure, call, guide)
     if isinstance(failure, Mismatch) or failure.finding.kind in (*_FAULTS, *_OF_FORM):
         # The verdict is settled. Whatever stops the experiments, what they found by then stands.
         with contextlib.closing(runner.twin(_SECONDS)) as twin, contextlib.suppress(Exception):
@@ -107,7 +117,10 @@ class _Investigation:
             self._find_causes(trials, others if guide else ())
 
     def _request(self, do: str, args: Args, **more: Any) -> Any:
-        return self.runner.request("cpu", do, args, configuration=self.configuration, **more)
+        callee = self.call.callee
+        return self.runner.request(
+            "cpu", do, args, callee, configuration=self.configuration, **more
+        )
 
     def _expected(self) -> tuple[Expected | None, ...]:
         """The guide's reference, with the test's own for the part that failed."""
@@ -117,7 +130,7 @@ class _Investigation:
             known = [*parts(self.guide.reference(*self.call.args))]
         if isinstance(failure, Mismatch):
             pairs = zip(results, known, strict=False)
-            known = [failure.expected if result is failure.result else e for result, e in pairs]
+            known = [failure.expected if _is(result, failure.result) else e for result, e in pairs]
         return tuple(known)
 
     def _matters(self, unread: Any) -> bool:
@@ -169,7 +182,7 @@ class _Investigation:
 
     def _example(self, args: Args) -> str:
         assert self.guide
-        names, result = self.runner.task.parameters, self._request("attempt", args, edit=-1)[1]
+        names, result = self.call.callee.names, self._request("attempt", args, edit=-1)[1]
         heading = f"The smallest input that fails: {describe(names, args)}"
         if not isinstance(self.failure, Mismatch):
             return f"{heading}."

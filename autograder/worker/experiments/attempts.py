@@ -41,7 +41,7 @@ class Experiments:
         self._seconds: dict[str, float] = {}  # that the unedited code takes, by the inputs' shapes
         self._emulator.experiment()
 
-    def examine(self, names: Sequence[str], args: Sequence[Any]) -> tuple[Reply, Any]:
+    def examine(self, args: Sequence[Any]) -> tuple[Reply, Any]:
         """The clues come with a mask each: of the input's unread elements, or None."""
         self._emulator.trace = trace = reading.AccessLog()  # type: ignore[assignment]
         seen: dict[tuple[str, str], dict[str, Any]] = {}
@@ -73,7 +73,7 @@ class Experiments:
         self._more_edits = order.edits(self._functions, symptoms)
         found = [(clue, None) for clue in reply.clues if clue.kind == "wrap"]
         if trace.lanes_left > 0:
-            found += self._read(trace, dict(zip(names, args, strict=True)), result, reply)
+            found += self._read(trace, self._session.named(args), result, reply)
         clues = tuple(finding for finding, _ in found)
         return Reply(reply.faults, clues), tuple(masks for _, masks in found)
 
