@@ -3,6 +3,7 @@ PYTHON ?= python3
 RUN = $(PYTHON) scripts/environment.py
 HW ?= $(hw)
 TASK ?= $(task)
+export ON ?= $(on)
 THERE = $(if $(ON),--on "$$ON")
 CHOICE = $(HW) $(addprefix --task ,$(TASK)) $(ARGS)
 # Only a NAME that was typed counts: WSL keeps the computer's name in that variable.

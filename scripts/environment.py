@@ -42,8 +42,8 @@ NEEDED_BY_CHECK = {
 }
 NOT_LINUX = """\
 Triton runs on Linux only, so nothing was installed. If your course has a cluster, or uses Modal,
-run this there: add ON=TARGET, as docs/remote.md says. Or start the course's container with Docker,
-from this folder, and run make inside it:
+`make test`, `bench`, `submit` and `doctor` run there with ON=TARGET: see docs/remote.md. For every
+command, start the course's container with Docker, from this folder, and run make inside it:
 
     docker build -t triton-course -f .devcontainer/Dockerfile .
     docker run --rm -it -v "${PWD}:/course" triton-course

@@ -128,6 +128,10 @@ def grade_and_show(
                 result = grader.grade(assignment, submission, tasks, show)
     if not options.case:
         terminal.show_summary(out, result)
+    if on and not result.gpu and options.device != "cpu":
+        out.print(f"No GPU was used on {on}. To see why: make doctor ON={on}", soft_wrap=True)
+    if on and options.public_only and "failed" in map(score.task_status, result.tasks):
+        out.print(f"To test there again, add ON={on} to the `make test` above.", soft_wrap=True)
     return result
 
 

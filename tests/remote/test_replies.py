@@ -12,6 +12,7 @@ from class_course import RIGHT, Classroom, passing
 from autograder.classroom import workflow
 from autograder.classroom.store.folder import Store
 from autograder.classroom.store.records import TaskRuns
+from autograder.cli.grade import grade_and_show
 from autograder.course.layout import load_course
 from autograder.course.targets import Target, find_target
 from autograder.errors import GraderError, UsageError
@@ -122,6 +123,19 @@ def test_a_grade_must_be_of_what_was_asked(room, change):
             room.answer()
         with pytest.raises(GraderError):
             grade_there(*arguments)
+
+
+def test_a_run_that_had_no_gpu_says_so_and_how_to_repeat_it(room, capsys):
+    course = load_course(room.course)
+    assignment = course.assignment()
+    grade = passing(assignment.tasks[0], "")
+    failed = dataclasses.replace(grade.tasks[0].checks[0], status="failed")
+    task = dataclasses.replace(grade.tasks[0], checks=(failed,))
+    room.answer(file("whole.json", as_json(dataclasses.replace(grade, tasks=(task,)))))
+    options = Options(public_only=True)
+    grade_and_show(course, assignment, assignment.folder, ["add"], options, "box")
+    said = capsys.readouterr().out
+    assert "make doctor ON=box" in said and "add ON=box" in said
 
 
 def test_one_student_s_result_cannot_become_another_s(room):
