@@ -152,6 +152,10 @@ class Sshd:
     def logins(self):
         return self._log.read_text().count("Accepted publickey")
 
+    def wait_for_job(self):
+        """The folder of a run whose job has started."""
+        return wait_for(lambda: next(self.base.glob("run-*/outbox"), None), 60).parent
+
     def cut(self):
         """End every connection, and tell neither side."""
         for process in self._server.children(recursive=True):

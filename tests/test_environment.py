@@ -1,15 +1,22 @@
 """What `make` does before any package is there."""
 
 import ast
+import contextlib
 import os
+import runpy
 import subprocess
 import sys
 import venv
 import zipfile
+from types import SimpleNamespace
 
 import pytest
+from packaging.requirements import Requirement
+from samples import teaching
 
+from autograder.release.contents import requirements
 from autograder.release.repository import write_release
+from scripts.sample_class import write_files
 
 # The libraries are loaded first, since some would look for parts of the pretended system.
 PRETEND = """
@@ -21,7 +28,7 @@ runpy.run_path(sys.argv[0], run_name="__main__")
 
 @pytest.fixture
 def clone(course, tmp_path):
-    write_release(course, ["hw1", "hw2"], tmp_path / "clone")
+    write_release(teaching(course, "hw1", "hw2"), ["hw1", "hw2"], tmp_path / "clone")
     return tmp_path / "clone"
 
 
@@ -53,6 +60,64 @@ def test_other_systems_still_pack(clone, platform):
         names = {name.rpartition("/")[2] for name in archive.namelist()}
     assert {"UNTESTED.txt", "task01_constant_add.py", "task09_flash_attention.py"} <= names
     assert not (clone / ".venv").exists()
+
+
+@pytest.mark.parametrize("platform", ["darwin", "win32"])
+def test_other_systems_get_a_venv_without_torch_for_a_target(course, tmp_path, platform):
+    applies = (each for each in map(Requirement, requirements(course)) if each.marker)
+    left_out = {r.name for r in applies if not r.marker.evaluate({"sys_platform": platform})}
+    assert left_out >= {"torch", "triton", "py-landlock"}
+
+    script = runpy.run_path(course.root / "scripts/environment.py")["main"].__globals__
+    venv, commands, started = tmp_path / ".venv", [], []
+    programs = venv / ("Scripts" if platform == "win32" else "bin")
+    python = programs / ("python.exe" if platform == "win32" else "python")
+
+    def install(command, remedy):
+        commands.append(command)
+        write_files(programs, {python.name: "", python.name.replace("python", "pip"): ""})
+
+    def start(*arguments):
+        with contextlib.suppress(SystemExit):
+            script["main"](["-m", "autograder", *arguments])
+
+    system = {"platform": platform, "prefix": sys.base_prefix, "path": []}
+    windows = {"name": "nt"} if platform == "win32" else {}
+    processes = {"environ": {}, "execv": lambda _, command: started.append(command), **windows}
+    script.update(
+        VENV=venv,
+        run=install,
+        sys=SimpleNamespace(**vars(sys) | system),
+        os=SimpleNamespace(**vars(os) | processes),
+        subprocess=SimpleNamespace(call=started.append),
+    )
+    start("test")
+    assert not commands and not started
+    start("test", "--on", "cluster")
+    start("bench", "--on=cluster")
+    assert [command[2] for command in commands] == ["venv", "pip"]
+    start("doctor", "--on", "Modal")
+    start("test", "--on", "cluster")
+    assert [command[-1] for command in commands[1:]] == [str(course.root), f"{course.root}[modal]"]
+    assert [command[0] for command in started] == [str(python)] * 4
+
+
+@pytest.mark.parametrize("name", ["ON", "on"])
+def test_make_passes_the_target_on(course, name):
+    done = run(course.root, "make", "test", "PYTHON=echo", f"{name}=you@cluster")
+    assert done.stdout.split()[-2:] == ["--on", "you@cluster"]
+
+
+def test_the_login_host_s_script_keeps_to_python_3_6(course):
+    source = (course.root / "autograder/remote/login_host.py").read_text()
+    nodes = list(ast.walk(ast.parse(source, feature_version=(3, 6))))
+    notes = [getattr(node, key, None) for node in nodes for key in ("annotation", "returns")]
+    assert not [note for note in notes if isinstance(note, ast.BinOp | ast.Subscript)]
+    assert not [node for node in nodes if isinstance(node, ast.ImportFrom)]  # such as __future__
+    imported = {
+        alias.name for node in nodes if isinstance(node, ast.Import) for alias in node.names
+    }
+    assert imported <= sys.stdlib_module_names
 
 
 def test_bare_packing_names_what_is_wrong(clone):

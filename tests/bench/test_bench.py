@@ -145,6 +145,15 @@ def test_a_whole_run(finished):
     assert notes[256, 64] == "does not fit"
     assert "Not varied, as the result goes wrong: FACTOR" in output
 
+    (launch,) = read(out / "double_launches.csv")
+    assert [launch[key] for key in ("size", "kernel", "programs", "warps")] == [
+        "600",
+        "kernel",
+        "3",
+        "4",
+    ]
+    assert not (out / "wrong_launches.csv").exists()
+
     assert sorted(path.name for path in out.glob("*.png")) == ["double.png", "double_sweep.png"]
     assert (out / "double.png").read_bytes().startswith(b"\x89PNG")
 

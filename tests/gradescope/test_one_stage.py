@@ -9,7 +9,6 @@ from dataclasses import replace
 import pytest
 from class_course import UNMASKED, Classroom, edit, passing
 from gradescope_layout import Container
-from servers import wait_for
 
 from autograder.course.layout import load_course
 from autograder.errors import UsageError
@@ -53,13 +52,14 @@ def test_uploads_are_graded_there_or_else_here(request, autograder, tmp_path, la
     source = container.root / "source/gpu"
     nosy = NOSY.format(pattern=f"{source}/*", key=str(source / "key"))
     write_files(container.root / "submission", {**UNMASKED, "double.py": nosy})
+    metadata = container.root / "submission_metadata.json"
 
     def upload(*earlier, cut=False):
-        (container.root / "submission_metadata.json").write_text(json.dumps(history(*earlier)))
+        metadata.write_text(json.dumps(history(*earlier)))
         script, pipe = container.root / "run_autograder", subprocess.PIPE
         with subprocess.Popen(script, env=container.env, stdout=pipe, stderr=pipe) as running:
             if cut:
-                wait_for(lambda: list(sshd.base.glob("run-*/outbox")))
+                sshd.wait_for_job()
                 sshd.cut()
             printed = b"".join(running.communicate()).decode()
         results = container.results()
@@ -74,10 +74,11 @@ def test_uploads_are_graded_there_or_else_here(request, autograder, tmp_path, la
         assert "could not be used" in fallen["output"] and fallen["tests"] == first["tests"]
         return
     logins = sshd.logins()
-    limited = upload(("02T09", first), ("01T13", first))
-    assert "had your 2 GPU runs" in limited["output"] and sshd.logins() == logins
+    metadata.write_text(json.dumps(history(("02T09", first), ("01T13", first))))
+    grade, note = on_gpu.grade(None, None, container.root, pytest.fail)
+    assert grade is None and "had your 2 GPU runs" in note and sshd.logins() == logins
     sshd.stop()
-    fallen = upload(("02T09", first), ("02T10", limited), ("01T11", first))
+    fallen = upload(("02T09", first), ("01T11", first))
     assert "could not be used" in fallen["output"] and fallen["tests"] == first["tests"]
     assert on_gpu.runs_in_a_day(history(("02T09", fallen), ("02T10", {}), ("02T13", first))) == 1
 

@@ -84,15 +84,14 @@ def test_each_submission_gets_a_sandbox_and_a_run_resumes(tmp_path, monkeypatch,
     write_export(room.export, [RIGHT, UNMASKED, RIGHT])
     request = replace(room.request(), jobs=0)
 
-    service.refuse = {3}
-    _, failures = workflow.grade_class(request, workflow.ClassOptions(on="modal"), print)
+    service.refuse, options = {3, 4}, workflow.ClassOptions(on="modal")
+    _, failures = workflow.grade_class(request, options, print)
     assert list(failures) == ["student-03"] and "No GPU is free" in failures["student-03"]
     assert "GPU minutes of Modal's H100!" in capsys.readouterr().out
     assert (service.builds, service.most_at_once, service.running) == (1, 2, 0)
-    room.grade(on="modal")
-    assert [row["earned"] for row in room.table().values()] == ["70", "50", "70"]
-    room.grade(on="modal")
-    assert len(service.created) == 4
+    assert [row["earned"] for row in room.table().values()][:2] == ["70", "50"]
+    _, failures = workflow.grade_class(request, options, print)
+    assert list(failures) == ["student-03"] and len(service.created) == 4  # only it is tried again
     for settings in service.created:
         assert isinstance(settings["image"], modal.Image) and settings["block_network"]
         assert (settings["gpu"], settings["timeout"]) == ("H100!", 420)

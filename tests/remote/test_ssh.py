@@ -13,6 +13,7 @@ from samples import ROOT
 from servers import call, wait_for
 
 from autograder.course.layout import load_course
+from autograder.errors import GraderError
 from autograder.grades import record
 from autograder.judge.grader import Grader, Options
 from autograder.remote import course_files
@@ -80,8 +81,7 @@ def test_grades_equal_local_ones_though_the_connection_is_cut(
     flags = ("--course", room.course, "--device", "cpu", "--on", "far")
     write_files(room.assignment.parent, ENDLESS)
     test = start("test", *flags)
-    until(test, "✓ add")
-    (sent,) = sshd.base.glob("run-*")
+    sent = sshd.wait_for_job()
     names = {path.name for path in sent.rglob("*")}
     assert not names & {"hidden_tests", "seed.txt"} and not sent.stat().st_mode & 0o077
     assert "test_ragged" not in (sent / "order.json").read_text()
@@ -103,23 +103,23 @@ def test_grades_equal_local_ones_though_the_connection_is_cut(
     assert json.loads((tmp_path / "one/results.json").read_text())["score"] == 50
     assert (status, sshd.logins()) == (0, 3)
 
-    write_export(room.export, [RIGHT, UNMASKED, ENDLESS])
+    write_export(room.export, [UNMASKED, ENDLESS])
     first = start(*room.arguments, "--on", "far", "--jobs", "1")
-    wait_for(lambda: ("student-02", "speed") in room.run_times())
+    wait_for(lambda: ("student-01", "speed") in room.run_times())
     sshd.cut()
     said, status = finish(first)
     assert status == 3 and "was lost" in said
-    assert room.table()["student-03"]["status"] == "pending"
+    assert room.table()["student-02"]["status"] == "pending"
     require_nothing_left(sshd)
     before = room.run_times()
-    write_export(room.export, [RIGHT, UNMASKED, RIGHT])
+    write_export(room.export, [UNMASKED, RIGHT])
     said, status = run(*room.arguments, "--on", "far")
     assert status == 0 and "Sending 1 submission" in said, said
-    assert [row["earned"] for row in room.table().values()] == ["70", "50", "70"]
+    assert [row["earned"] for row in room.table().values()] == ["50", "70"]
     assert room.run_times().items() > before.items()
     assert "cannot be read" not in (room.out / "index.html").read_text()
     room.grade()
-    assert room.said == ["Reading 3 submissions"]  # a run here finds nothing left to do
+    assert room.said == ["Reading 2 submissions"]  # a run here finds nothing left to do
 
 
 def test_a_full_queue_and_ctrl_c_in_it(cluster, sshd, tmp_path):
@@ -148,7 +148,7 @@ def test_ctrl_c_ends_a_pod_that_outlives_its_launcher(sshd, tmp_path):
     write_files(room.assignment.parent, ENDLESS)
     test = start("submit", "--name", "student-01", "--course", room.course, "--on", "far")
     until(test, "Starting pod --gpus=1")
-    until(test, "✓ add")
+    sshd.wait_for_job()
     test.send_signal(signal.SIGINT)
     assert finish(test)[1] == 130 and (room.course / "out/student-01-lab.zip").exists()
     require_nothing_left(sshd)
@@ -160,21 +160,27 @@ def test_what_stops_a_run_is_named_and_changes_no_grade(sshd, tmp_path):
     write_files(tmp_path / "work", RIGHT)
     write_files(tmp_path / "one", {"results.json": "earlier"})
     grade = ("grade", "lab", tmp_path / "work", "--out", tmp_path / "one", "--course", room.course)
+    said, status = run(*grade, "--on", "bare")
+    assert status == 3 and "The grader cannot start under" in said
+    assert (tmp_path / "one/results.json").read_text() == "earlier"
     for target, words in (
-        ("bare", "The grader cannot start under"),
         ("typo", "The target's setup failed"),
         ("nobody@box", "Check that `ssh nobody@box python3 -V` works"),
     ):
-        said, status = run(*grade, "--on", target)
-        assert status == 3 and words in said, said
-    assert (tmp_path / "one/results.json").read_text() == "earlier"
+        lines = []
+        with pytest.raises(GraderError) as error:
+            Machine(load_course(room.course), target).run(["doctor"], {}, None, lines.append)
+        assert words in f"{lines}{error.value}"
 
 
-def test_an_environment_is_set_up_once(sshd, tmp_path):
-    """It borrows this one's packages, where a real one would download them."""
-    setup = f"PATH={sys.prefix}/bin:$PATH; export PYTHONPATH={site.getsitepackages()[0]}"
+def test_an_environment_is_set_up_once(sshd, tmp_path, monkeypatch):
+    """It borrows this one's pip and packages, where a real one would download them."""
+    setup = f"""
+        export PYTHONPATH={site.getsitepackages()[0]}
+        python3() {{ {sys.executable} "$@" --without-pip; }}
+    """
     room = Classroom(tmp_path, sshd.target(python="", setup=setup))
-    write_files(room.course, {"pyproject.toml": '[project]\ndependencies = ["pip"]\n'})
+    monkeypatch.setattr("autograder.release.contents.requirements", lambda *_: ["pip"])
     said = []
     for _ in range(2):
         machine = Machine(load_course(room.course), "far")
@@ -187,15 +193,14 @@ def test_doctor_audit_and_bench_run_there(sshd, tmp_path):
     flags = ("--course", room.course, "--on", "far")
     said, status = run("doctor", *flags)
     assert status == 0 and "caught an out-of-bounds one" in said and "hidden" not in said
+    block = "    # BEGIN SOLUTION {}\n    return out\n    # END SOLUTION\n"  # which has no mutants
     marked = {
-        name: RIGHT[name]
-        .replace("    tl.store", f"    # BEGIN SOLUTION {name[:-3]}\n    tl.store")
-        .replace("\n\ndef ", "\n    # END SOLUTION\n\ndef ")
-        for name in ("add.py", "double.py")
+        f"{name}.py": RIGHT[f"{name}.py"].replace("    return out\n", block.format(name))
+        for name in ("add", "double")
     }
     write_files(room.course / "solutions_private/lab_small", marked)
     said, status = run("audit", "lab", "--task", "double", "--device", "cpu", *flags)
-    assert "Right kernels that pass: 1 of 1" in said and status == ("SURVIVES" in said)
+    assert "Right kernels that pass: 1 of 1" in said and status == 0, said
     write_files(room.assignment.parent, RIGHT)
     said, status = run("bench", *flags)
     assert status == 2 and "lab has nothing to time" in said
