@@ -276,7 +276,82 @@ HW4: dict[str, list[Item]] = {
     ),
 }
 
-FIGURES = {"hw1": HW1, "hw2": HW2, "hw3": HW3, "hw4": HW4}
+
+def two_walks(causal: bool) -> list[Item]:
+    """dS by rows of tiles for dq, and by columns for dk and dv."""
+
+    def tiles(label: str, x: int, owner: Callable[[int, int], int]) -> Tensor:
+        if not causal:
+            steps = step_across if owner is by_row else step_down
+            return Tensor(label, (x, 0), (10, 10), (4, 4), owner, steps)
+        return Tensor(
+            label,
+            (x, 0),
+            (10, 10),
+            (4, 4),
+            lambda r, c: owner(r, c) if c <= r else SKIPPED,
+            cell=lambda r, c: "×" * (c > r),
+        )
+
+    return [
+        tiles("dS; × is masked" if causal else "dS, never stored", 0, by_row),
+        *(Arrow((12.2, y), (14.3, y)) for y in (2, 6, 9)),
+        Tensor("dq (N, d)", (14.5, 0), (10, 4), (4, 4), by_row),
+        Note("One kernel owns blocks of queries,\nand another owns blocks of keys.", (9, 16)),
+        tiles("P and dS, made again", 23, by_column),
+        *(Arrow((x, 12.1), (x, 13.2)) for x in (25, 29, 32)),
+        Tensor("dk and dv, transposed", (23, 14.5), (4, 10), (4, 4), by_column),
+    ]
+
+
+HW5: dict[str, list[Item]] = {
+    "layer_norm": [
+        Tensor(
+            "x, dy and dx (M, N)",
+            (0, 0),
+            (9, 13),
+            (1, 16),
+            lambda r, c: r % 3,
+            lambda r, c: f"step {r // 3 + 1}",
+        ),
+        Arrow((16.4, 2), (19.5, 2)),
+        Tensor("partial sums, in float32", (20, 0.5), (3, 13), (1, 16), by_row),
+        Arrow((31, 3.8), (31, 7.7)),
+        Note("sum", (29.5, 5.5)),
+        Tensor("dw, and likewise db", (20, 8), (1, 13), (1, 16), shared),
+    ],
+    "rope": [
+        *(
+            Tensor(label, (x, 0), (6, 8), (2, 8), owner, cell=lambda r, c, t=text: t[c])
+            for label, x, owner, text in [
+                ("q (N, d)", 0, by_row, "abcdabcd"),
+                ("k (N, d)", 8, lambda r, c: 3 + r, "abcdabcd"),
+                ("v, left alone", 16, lambda r, c: SKIPPED, " " * 8),
+            ]
+        ),
+        Tensor("cos, sin", (27, 0), (6, 4), (2, 4), shared, cell=lambda r, c: "abcd"[c]),
+        Note("In a row, the two elements with one letter are a pair.", (15.5, 7.2)),
+    ],
+    "fused_cross_entropy": [
+        Tensor("logits (M, V)", (0, 0), (3, 21), (1, 8), by_row, step_across),
+        Arrow((24.4, 1.5), (26.6, 1.5)),
+        Tensor("losses (M)", (27, 0), (3, 1), (1, 1), by_row),
+        Note("The first walk finds the maximum and the sum.", (12, 4)),
+        Tensor(
+            "the same memory",
+            (0, 7),
+            (3, 21),
+            (1, 8),
+            by_row,
+            lambda r, c: f"step {c + 4}",
+        ),
+        Note("The second reads each tile again, and stores its gradient.", (12, 11)),
+    ],
+    "flash_backward": two_walks(causal=False),
+    "flash_backward_causal": two_walks(causal=True),
+}
+
+FIGURES = {"hw1": HW1, "hw2": HW2, "hw3": HW3, "hw4": HW4, "hw5": HW5}
 
 
 def main() -> None:

@@ -83,12 +83,18 @@ def _task_line(task: Task) -> str:
         f"`{task.entry}` in `{task.file}`" if task.entry else f"`{task.file}`",
         f"**{_points(task)}{' points' * bool(task.points)}**",
         f"at most {task.max_pages} pages" * bool(task.max_pages),
+        f"writes {_listed(task.writes)}" * bool(task.writes),
+        f"torch's {_listed(task.torch_ops)} allowed" * bool(task.torch_ops),
         "TF32 allowed" * task.tf32,
         "no `triton.autotune`" * (not task.autotune),
         "no copying of the inputs outside a kernel" * (not task.copies),
         *(f"needs `{required}` to pass{tests}" for required in task.requires),
     ]
     return " · ".join(filter(None, facts))
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(f"`{name}`" for name in names)
 
 
 def _speed(tasks: Sequence[Task]) -> str:
