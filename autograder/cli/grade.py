@@ -37,7 +37,7 @@ def test(
     """
     found = load_course(course)
     assignment = found.assignment(hw)
-    options = Options(device.value, timeout, public_only=True, unconfined=True)
+    options = Options(device.value, timeout, public_only=True, unconfined=True, advice=True)
     if watch and on:
         raise UsageError("--watch works on this machine only. Leave it or --on out.")
     if watch:
@@ -90,7 +90,9 @@ def grade(
     assignment = found.assignment(hw)
     assignment.select(task or ())
     make_folder(out)
-    options = Options(device.value, timeout, unconfined=unconfined, private=(out.resolve(),))
+    options = Options(
+        device.value, timeout, unconfined=unconfined, advice=True, private=(out.resolve(),)
+    )
     result = grade_and_show(found, assignment, submission, task or (), options, on)
     record.save(result, out / "grade.json")
     write_json(out / "results.json", results(result))

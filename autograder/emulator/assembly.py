@@ -23,7 +23,7 @@ _COSTS = [
         (r".*\.f64", "float64", 2),
         (r"(div|rem)\.[su]64", "division", 40),
         (r"(div|rem)\.[su]", "division", 15),
-        (r"mul\.hi\.u32|xor|mul\.wide\.u32", "random", 2),
+        (r"mul\.hi\.u32|xor|mul\.wide\.u32", "random", 1.4),
         (r"ex2|lg2|rcp|r?sqrt|sin|cos|tanh|div", "other", 4),
         (r"shfl|redux|bar|(ld|st)\.shared|stmatrix", "exchange", 3),
         (r"(ld|st)\.global|atom|red\.|cp\.async\.c", "memory", 4),

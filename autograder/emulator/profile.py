@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass, field
 
+MOST_PROFILED = 200  # launches of one call
+
 
 @dataclass(frozen=True)
 class Access:
@@ -64,6 +66,5 @@ class Profile:
     accesses: tuple[Access, ...]
     products: tuple[Product, ...]
     waits: float  # how many times in a row a program waits for memory
-    finished: bool  # or else the totals are only what was seen of a long `while` loop
     code: Code | None = None  # None if the tiles are too large to compile in reasonable time
     repeats: int = 1  # launches like this one

@@ -60,18 +60,22 @@ class Profiler(Memory):
                 run()
             except SeenEnough:
                 finished = False
-        options = self.kernel.metadata
+        options, scale = self.kernel.metadata, 1.0 if finished else self._unseen()
         return Profile(
             kernel,
             math.prod(self.grid_dim),
             options.num_warps,
             options.num_stages,
             self.largest_tile,
-            tuple(Access(*key, *totals.tolist()) for key, totals in self._totals.items()),
-            tuple(Product(*key, flops) for key, flops in self._flops.items()),
-            self._waits,
-            finished,
+            tuple(Access(*key, *(scale * totals).tolist()) for key, totals in self._totals.items()),
+            tuple(Product(*key, scale * flops) for key, flops in self._flops.items()),
+            scale * self._waits,
         )
+
+    def _unseen(self) -> float:
+        """A `while` loop that was too long to follow is taken to cover its largest tensor."""
+        size, seen = max((key[-1], totals[2]) for key, totals in self._totals.items())
+        return max(1.0, float(size / (seen * math.prod(self.grid_dim))))
 
     def steps(self, steps: range) -> Iterator[int]:
         """The middle step stands for all but the first and the last."""

@@ -90,7 +90,7 @@ def _grade_on_cpu(
     _publish(provisional.nothing_judged(assignment, NOT_REACHED, notes), root, used_gpu)
     results = {task.id: provisional.unjudged(task, NOT_REACHED) for task in assignment.tasks}
     private = tuple(root / name for name in ("source", "results", "submission_metadata.json"))
-    with Grader(course, Options("cpu", private=private)) as grader:
+    with Grader(course, Options("cpu", advice=True, private=private)) as grader:
         for task in sorted(assignment.tasks, key=lambda task: not task.rubric):  # these are instant
             # Speed is pending here in any case. Failing it would disclose a hidden failure.
             earlier = provisional.public_part(results) if task.speed else results

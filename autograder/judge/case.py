@@ -1,6 +1,6 @@
 """One test case, and its requests to the worker."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -28,6 +28,13 @@ class Call:
     args: tuple[Any, ...]
     result: Any = None  # until it has returned
     callee: Callee = field(default=Callee("", ()), kw_only=True)
+
+
+@dataclass(frozen=True)
+class TimedCall:
+    callee: Callee
+    args: tuple[Any, ...]
+    baseline: Callable[..., Any]
 
 
 @dataclass
@@ -89,7 +96,7 @@ class Case:
 class Rehearsal(Case):
     """Runs a GPU's test with no GPU, only as far as learning the inputs that it would time."""
 
-    timed: Call | None = None
+    timed: TimedCall | None = None
 
     def request(self, *args: Any, **more: Any) -> tuple[Reply, Any]:
         raise Failure(Finding("needs_gpu", ""))

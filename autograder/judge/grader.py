@@ -181,7 +181,7 @@ class Grader:
         if failing_case and not (task.requires or self.options.case):
             command = _command(assignment, task, failing_case)
             notes += (f"To use print and breakpoint() on the first failing case:\n{command}",)
-        advice = () if wrong or self.gpu else tuple(runner.advice)
+        advice = () if wrong or self.gpu else self._advice(runner)
         return replace(result, notes=notes, advice=advice)
 
     def record(
@@ -206,6 +206,16 @@ class Grader:
             notes=tuple(notes),
             seconds=round(seconds, 2),
         )
+
+    def _advice(self, runner: "TaskRunner") -> tuple[str, ...]:
+        from autograder.judge.advice.survey import survey  # these import torch
+        from autograder.judge.advice.verdict import advise
+
+        if not runner.task.speed:
+            return tuple(runner.advice)
+        if not (self.options.advice and runner.timed_calls and runner.task.file.endswith(".py")):
+            return ()
+        return tuple(advise([*survey(runner)], runner.card, runner.task.speed, runner.sources))
 
     def _run(
         self, assignment: Assignment, submission: Submission, task: Task, on_case: "OnCase | None"

@@ -142,7 +142,7 @@ class JudgePlugin:
         name = f"{item.path.parent.name}/{item.path.name}::{item.originalname}"
         title = (inspect.getdoc(item.function) or item.originalname).split("\n")[0]
         device: Any = item.callspec.params["_device"]
-        case = item.callspec.id.replace(device, "")
+        case = "-".join(part * (part != device) for part in item.callspec.id.split("-"))
         return Planned(
             Group(name, title, float(weight), hidden, suspect), f"{name}[{case}]", device
         )

@@ -102,6 +102,12 @@ def _advise(reply: Reply, inputs: str, args: Sequence[Any], runner: TaskRunner) 
         f"When {inputs}, your kernels move about {_bytes(moved)}. "
         f"The least possible is {_bytes(least)}, and you move {moved / least:.1f} times that."
     ]
+    if any(launch.dot_flops for launch in reply.launches):
+        flops = sum(launch.dot_flops for launch in reply.launches)
+        advice = [
+            f"When {inputs}, your kernels move about {_bytes(moved)}, mostly from the cache, and "
+            f"do {flops / moved:,.0f} operations for each byte. Larger tiles reuse each load more."
+        ]
     for line in list({(t.file, t.line, t.verb): t for t in traffic}.values())[:8]:
         share = line.useful_bytes / max(1, line.moved_bytes)
         verdict = "coalesced" if share > 0.7 else "not coalesced"

@@ -14,7 +14,7 @@ from autograder.emulator.findings import Finding
 from autograder.emulator.tensors import tensors_in
 from autograder.errors import GraderError
 from autograder.grades.record import Timing
-from autograder.judge.case import Call, Rehearsal
+from autograder.judge.case import Rehearsal, TimedCall
 from autograder.judge.feedback.bugs import Failure
 from autograder.judge.student import Function
 from autograder.sandbox.values import Random
@@ -45,7 +45,7 @@ def time_against(
     case, callee = function._case, function._callee
     gpu = case.runner.gpu
     if isinstance(case, Rehearsal):
-        case.timed = Call((*function._first, *inputs), callee=callee)
+        case.timed = TimedCall(callee, (*function._first, *inputs), baseline)
         raise Failure(Finding("needs_gpu", ""))
     if gpu is None or case.device != "cuda":
         raise GraderError("A test that calls time_against needs the mark `gpu`.")

@@ -19,7 +19,7 @@ from autograder.submission.locate import Absent, Entry
 from autograder.timing.gpu import Gpu
 
 if TYPE_CHECKING:
-    from autograder.judge.case import Call
+    from autograder.judge.case import TimedCall
     from autograder.worker.calls import Calls
 
 # After one of these, the task's other cases fail at once instead of waiting again.
@@ -40,7 +40,7 @@ class TaskRunner:
     debug_root: Path | None = None  # run calls in this process, on the files here
     warnings: dict[str, Finding] = field(default_factory=dict)
     advice: list[str] = field(default_factory=list)
-    timed_calls: list["Call"] = field(default_factory=list)  # that a GPU would time
+    timed_calls: list["TimedCall"] = field(default_factory=list)  # that a GPU would time
     probes: dict[str, Reply] = field(default_factory=dict)  # each is asked only once
     skipped: Sequence[Finding] = ()  # statements at the top level of the student's files
     printed: str = ""

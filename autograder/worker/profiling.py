@@ -9,14 +9,12 @@ from typing import Any
 from torch.utils._python_dispatch import TorchDispatchMode
 
 from autograder.emulator.poison import EMPTY_OPERATORS
-from autograder.emulator.profile import Profile
+from autograder.emulator.profile import MOST_PROFILED, Profile
 from autograder.emulator.profiling import with_code
 from autograder.emulator.tensors import tensors_in
 from autograder.sandbox.protocol import Reply
 from autograder.worker.session import EnoughLaunches, Session
 from autograder.worker.without_values import NeedsValues, without_values
-
-_MOST_LAUNCHES = 200
 
 
 class _TorchTraffic(TorchDispatchMode):
@@ -41,7 +39,7 @@ def profiled_call(session: Session, args: Sequence[Any]) -> Reply:
     """The judge starts a worker for these alone. `result_bytes` is 0 if the call was cut short."""
     assert session.emulator is not None
     seen, traffic, result = session.emulator.profile(), _TorchTraffic(), None
-    session.most_launches, session.tells_options_apart = _MOST_LAUNCHES, True
+    session.most_launches, session.tells_options_apart = MOST_PROFILED, True
     session.trial_runs = 0
     profiles: tuple[Profile, ...] = ()
     with session.guarded():

@@ -5,8 +5,6 @@ import torch
 from class_course import KERNEL, edit, make_course
 from samples import FILE, RIGHT, in_wrapper, messages
 
-from autograder.audit import trials
-from autograder.audit.variants import load_variants
 from autograder.course.layout import load_course
 from autograder.emulator.poison import poison
 from autograder.grades import score
@@ -64,18 +62,6 @@ def test_work_outside_triton_is_flagged(grade_files):
 
 
 @pytest.mark.slow
-def test_speed_advice_names_an_uncoalesced_line(grader, course):
-    if grader.gpu:
-        pytest.skip("a GPU gives times instead of advice")
-    hw2 = course.assignment("hw2")
-    columns = load_variants(hw2).slow[0]
-    trial = trials.Trial("slow", columns.task, columns.name, columns.apply(hw2))
-    advice = "\n".join(trials.run(grader, hw2, trial).result.advice)
-    assert "you move 8.0 times that" in advice
-    assert "using 12% of each 32-byte sector: not coalesced" in advice
-    assert "4,096 programs" in advice
-
-
 def unwritten(x):
     fresh = torch.empty_like(x)
     poison(fresh)

@@ -45,8 +45,8 @@ WARNINGS = {
     "assumption": "This is false for an allowed input, and the compiler may rely on it.",
     "no_sanitizer": f"{_UNSANITIZED}: this machine has no compute-sanitizer.",
     "sanitizer_confined": f"{_UNSANITIZED}: compute-sanitizer needs the sandbox's namespaces, "
-    "and `autograder doctor` says why there are none.",
-    "sanitizer_failed": f"{_UNSANITIZED} in every case: compute-sanitizer was too slow, or does "
+    "and a user other than root. `autograder doctor` says which is missing.",
+    "sanitizer_failed": f"{_UNSANITIZED} in some cases: compute-sanitizer was too slow, or does "
     "not work on this machine.",
     "sanitizer_skipped": f"{_UNSANITIZED} in the first case: it is too large for compute-sanitizer.",
 }
