@@ -6,11 +6,19 @@ import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from autograder.course.stubs import solution_blocks
+from autograder.course.stubs import Block, solution_blocks
 
 _SHIFTED = {ast.Lt: ast.LtE, ast.LtE: ast.Lt, ast.Gt: ast.GtE, ast.GtE: ast.Gt, ast.Eq: ast.NotEq}
 _SWAPPED_INDEX = {"(:, None)": "[None, :]", "(None, :)": "[:, None]"}
 _ACROSS_LANES = re.compile(r"tl\.(sum|max|min|argmax|argmin|dot|reduce|cumsum)\(|\b_\w+\(")
+# For CUDA C++, which is changed as text: a name, a pattern within one line, and what replaces it.
+_CUDA_CHANGES = (
+    ("drop a barrier", r"__syncthreads\(\);", ";"),
+    ("drop a memset", r"\bcudaMemset(Async)?\(.*\);", ";"),
+    ("shift a comparison", r" < (?![^;]*;.*\))", " <= "),  # but not a for loop's
+    ("add for atomic", r"\batomicAdd\((.*), (.*)\);", r"*(\1) += \2;"),
+    ("zero for -inf", r"-INFINITY", "0.0f"),
+)
 
 Change = tuple[str, str]  # its name, and the text that replaces the node
 
@@ -28,7 +36,7 @@ def mutate(source: str, name: str, task: str, spared: Collection[str]) -> list[M
     """Every mutant of the blocks that are marked as this task's, but for `spared` functions."""
     blocks = [block for block in solution_blocks(source, name) if block.task == task]
     if not name.endswith(".py"):
-        return []
+        return [mutant for block in blocks for mutant in _in_cuda(source, block)]
     mutants: dict[str, Mutant] = {}
     for function in ast.parse(source).body:
         if not isinstance(function, ast.FunctionDef) or function.name in spared:
@@ -43,6 +51,17 @@ def mutate(source: str, name: str, task: str, spared: Collection[str]) -> list[M
                     mutant = _replace(source, node, *change)
                     mutants.setdefault(mutant.source, mutant)
     return sorted(mutants.values(), key=lambda mutant: mutant.line)
+
+
+def _in_cuda(source: str, block: Block) -> Iterator[Mutant]:
+    lines = source.split("\n")
+    for index in range(block.begin + 1, block.end):
+        code = lines[index].partition("//")[0]
+        for change, pattern, replacement in _CUDA_CHANGES:
+            for found in re.finditer(pattern, code):
+                after = code[: found.start()] + found.expand(replacement) + code[found.end() :]
+                text = "\n".join([*lines[:index], after, *lines[index + 1 :]])
+                yield Mutant(change, index + 1, lines[index].strip(), after.strip(), text)
 
 
 def _in_kernel(node: ast.AST, kernel: ast.FunctionDef) -> Iterator[Change]:

@@ -34,6 +34,7 @@ class Trial:
 class Verdict:
     trial: Trial
     result: TaskResult
+    file: str  # the task's
 
     @property
     def kind(self) -> str:
@@ -41,7 +42,15 @@ class Verdict:
         return next((check.kind for check in self.result.checks if check.status == "failed"), "")
 
     @property
+    def was_run(self) -> bool:
+        """A kernel in CUDA C++ takes nvcc and a GPU. Without them it says nothing of the tests."""
+        waits = all(check.kind in ("needs_gpu", "no_compiler") for check in self.result.checks)
+        return not (waits and self.file.endswith(".cu"))
+
+    @property
     def problem(self) -> str:
+        if not self.was_run:
+            return ""
         failed = score.task_status(self.result) in ("failed", "not_started")
         if self.trial.role in ("wrong", "mutant"):
             return "" if failed else "SURVIVES"
@@ -88,7 +97,8 @@ def run(grader: Grader, assignment: Assignment, trial: Trial) -> Verdict:
         submission = Submission(Path(name, "files"), Path(name), trial.files, ())
         with grader.auditing(trial.seed, first_failure_only=trial.role == "mutant"):
             for task in dict.fromkeys([trial.task, *others]):
-                verdict = Verdict(trial, grader.grade(assignment, submission, [task]).tasks[-1])
+                result = grader.grade(assignment, submission, [task]).tasks[-1]
+                verdict = Verdict(trial, result, file)
                 if verdict.kind:
                     break
     return verdict

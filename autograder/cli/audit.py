@@ -54,9 +54,12 @@ def audit(
     context = multiprocessing.get_context("spawn")
     with concurrent.futures.ProcessPoolExecutor(processes, context, end_with_parent) as pool:
         for verdict in pool.map(functools.partial(_run, found, options, assignment), planned):
-            _show(verdict)
-            verdicts.append(verdict)
+            if verdict.was_run:
+                _show(verdict)
+                verdicts.append(verdict)
     _summarise(verdicts)
+    if unrun := len(planned) - len(verdicts):
+        print(f"Kernels in CUDA C++ that were not run, for want of nvcc or a GPU: {unrun}")
     raise typer.Exit(int(any(verdict.problem for verdict in verdicts)))
 
 

@@ -100,7 +100,7 @@ def _start(
             # The driver makes contexts one at a time, and one with a single queue twice as fast.
             os.environ["CUDA_DEVICE_MAX_CONNECTIONS"] = "1"
         try:
-            restrict(sandbox, readable, devices, user, on_gpu)
+            restrict(sandbox, readable, devices, user, job)
         except LayerUnavailable as error:
             return _greet(channel, Hello(error.layer, str(error)))
         faulthandler.enable()

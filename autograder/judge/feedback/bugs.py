@@ -48,7 +48,7 @@ WARNINGS = {
     "and a user other than root. `autograder doctor` says which is missing.",
     "sanitizer_failed": f"{_UNSANITIZED} in some cases: compute-sanitizer was too slow, or does "
     "not work on this machine.",
-    "sanitizer_skipped": f"{_UNSANITIZED} in the first case: it is too large for compute-sanitizer.",
+    "sanitizer_skipped": f"{_UNSANITIZED} in the first case: it is too large for that.",
 }
 
 BUG_KINDS = {

@@ -11,7 +11,7 @@ import torch
 
 from autograder.sandbox import limits
 from autograder.sandbox.confinement import seccomp, system
-from autograder.sandbox.protocol import Sandbox
+from autograder.sandbox.protocol import Job, Sandbox
 
 _PROC = "self cpuinfo meminfo stat devices modules filesystems driver sys/vm sys/kernel/osrelease"
 
@@ -33,8 +33,9 @@ def using(layer: str) -> Iterator[None]:
 
 
 def restrict(
-    sandbox: Sandbox, readable: Sequence[Path], devices: Sequence[Path], user: int, on_gpu: bool
+    sandbox: Sandbox, readable: Sequence[Path], devices: Sequence[Path], user: int, job: Job
 ) -> None:
+    on_gpu = job.device == "cuda"
     scratch, in_namespaces = Path(sandbox.scratch), "namespaces" in sandbox.layers
     _limit(resource.RLIMIT_CORE, 0)
     _limit(resource.RLIMIT_FSIZE, limits.FILE_BYTES)
@@ -47,12 +48,16 @@ def restrict(
         _limit(resource.RLIMIT_NPROC, limits.THREADS)
     if sandbox.layers:
         system.drop_capabilities()
+    # compute-sanitizer needs two more rights, which inside the namespaces reach no other process.
+    for_sanitizer = on_gpu and job.file.endswith(".cu") and in_namespaces and os.geteuid() != 0
     if "landlock" in sandbox.layers:
+        # CUDA writes its threads' names under /proc, in each process that uses it.
+        writable = [*devices, Path("/proc" if for_sanitizer else "/proc/self")]
         with using("landlock"):
-            _landlock(scratch, readable, devices, in_namespaces)
+            _landlock(scratch, readable, writable, in_namespaces)
     if "seccomp" in sandbox.layers:
         with using("seccomp"):
-            seccomp.apply(in_namespaces=in_namespaces)
+            seccomp.apply(in_namespaces=in_namespaces, for_sanitizer=for_sanitizer)
 
 
 def _counted_apart(sandbox: Sandbox) -> bool:
@@ -83,7 +88,7 @@ def _become(user: int, scratch: Path, devices: Sequence[Path]) -> None:
 
 
 def _landlock(
-    scratch: Path, readable: Sequence[Path], devices: Sequence[Path], in_namespaces: bool
+    scratch: Path, readable: Sequence[Path], writable: Sequence[Path], in_namespaces: bool
 ) -> None:
     from py_landlock import AccessFs, Landlock, get_abi_version  # without it, the other layers do
 
@@ -92,7 +97,7 @@ def _landlock(
     read = AccessFs.READ_FILE | AccessFs.EXECUTE
     write = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.IOCTL_DEV | AccessFs.TRUNCATE
     process = [Path("/proc")] if in_namespaces else [Path("/proc", name) for name in _PROC.split()]
-    for access, paths in ((read, [*readable, *process]), (write, [*devices, Path("/proc/self")])):
+    for access, paths in ((read, [*readable, *process]), (write, writable)):
         for path in filter(os.path.exists, paths):
             rules.add_path_rule(path, access=access | (AccessFs.READ_DIR if path.is_dir() else 0))
     rules.add_path_rule(scratch, access=~(AccessFs.MAKE_CHAR | AccessFs.MAKE_BLOCK))

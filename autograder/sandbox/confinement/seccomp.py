@@ -44,9 +44,11 @@ _ALLOW, _REFUSE = 0x7FFF0000, 0x00050000 | errno.EPERM
 _AF_UNIX = 1
 
 
-def apply(*, in_namespaces: bool) -> None:
+def apply(*, in_namespaces: bool, for_sanitizer: bool) -> None:
     column, architecture = _ARCHITECTURES[platform.machine()]
     refused = {**_ALWAYS, **({} if in_namespaces else _WITHOUT_NAMESPACES)}
+    if for_sanitizer:  # it connects to a Unix socket of the program it watches
+        del refused["connect"]
     refuse, allow = (_RETURN, 0, 0, _REFUSE), (_RETURN, 0, 0, _ALLOW)
     program = [(_LOAD, 0, 0, 4), (_JUMP_EQUAL, 1, 0, architecture), refuse]
     program += [(_LOAD, 0, 0, 0), (_JUMP_ABOVE, 0, 1, 0x40000000), refuse]  # the x32 calls
