@@ -1,5 +1,7 @@
 """What `make bench HW=practice` times. Speed earns no points in the drills."""
 
+from dataclasses import replace
+
 import torch
 from torch import rand, randint, randn
 from torch.nn import functional as F
@@ -284,3 +286,18 @@ IMAGES = [
 ]
 
 BENCHMARKS = [*ACTIVATIONS, *GATES, *LOSSES, *TRAINING, *QUANTISATION, *LINEAR_ALGEBRA, *IMAGES]
+
+CUDA = [
+    *(
+        replace(twin, task=f"{twin.task}_cuda")
+        for twin in BENCHMARKS
+        if twin.task in ("multiply", "dot", "batched_matmul", "gaussian_blur")
+    ),
+    by_rows("softmax_cuda", matrices(1), lambda x: x.softmax(1)),
+    flat(
+        "histogram_cuda",
+        lambda n: (randint(256, (n,), dtype=torch.int32), 256),
+        lambda values, bins: torch.histc(values, bins, 0, bins),
+    ),
+]
+BENCHMARKS += CUDA

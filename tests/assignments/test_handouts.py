@@ -33,6 +33,8 @@ RENAMED = {
     "fused_softmax": "softmax",
     "matmul_fp8": "matmul",
     "dropout_mask": "dropout",
+    "softmax_cuda": "softmax",
+    "histogram_cuda": "histogram",
 }
 
 each_assignment = pytest.mark.parametrize("assignment", GRADED, ids=lambda each: each.name)
@@ -157,6 +159,7 @@ def test_the_examples_agree_with_the_references(name, monkeypatch):
     sys.modules.pop("drills", None)
     tasks = {task.id: task for task in assignment.tasks}
     needed = {task.id for task in assignment.tasks if task.entry and not task.speed}
+    needed -= {f"{task}_cuda" for task in tasks}  # each shares the example of its twin in Triton
     # One is random, and the other shares the example of `attention`.
     assert {task for task, _, _ in examples} == needed - {"dropout_seeded", "attention_cute"}
     for task, given, stated in examples:

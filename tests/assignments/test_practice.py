@@ -1,7 +1,9 @@
 """The practice set is complete: every drill has its handout row, its hint and its benchmark."""
 
+import csv
 import json
 import re
+import shutil
 import subprocess
 import sys
 
@@ -21,6 +23,8 @@ with any_gpu(practice.solutions):
     from autograder.bench import agreement, load
     verdicts = {}
     for each in load.benchmarks(practice):
+        if each.task.endswith("_cuda"):
+            continue
         size = 128 if each.axis == "elements" or each.task == "spmv" else 3
         function = load.entry_point(practice, each, practice.solutions)
         verdicts[each.task] = agreement.is_right(each, size, function)
@@ -40,7 +44,10 @@ def drills(practice):
 
 def test_each_drill_is_a_point_in_a_family_with_no_hidden_tests(practice):
     assert all(task.points == 1 and task.family for task in practice.tasks)
-    assert all(task.function == f"{task.id}_triton" for task in practice.tasks)
+    for task in practice.tasks:
+        in_cuda = task.file.endswith(".cu")
+        assert task.function == (task.id if in_cuda else f"{task.id}_triton")
+        assert task.id.endswith("_cuda") == in_cuda
     assert not practice.hidden_tests.exists()
 
 
@@ -72,4 +79,16 @@ def test_each_baseline_does_the_same_job_as_the_solution(course, drills):
     command = [sys.executable, "-B", "-c", AGREEMENT]
     run = subprocess.run(command, cwd=course.root, capture_output=True, text=True, timeout=600)
     assert run.returncode == 0, run.stderr
-    assert json.loads(run.stdout.splitlines()[-1]) == dict.fromkeys(drills, True)
+    in_triton = [drill for drill in drills if not drill.endswith("_cuda")]
+    assert json.loads(run.stdout.splitlines()[-1]) == dict.fromkeys(in_triton, True)
+
+
+@pytest.mark.gpu
+@pytest.mark.slow
+@pytest.mark.skipif(not shutil.which("nvcc"), reason="needs nvcc")
+def test_bench_times_a_drill_in_cuda(autograder, practice, tmp_path):
+    choice = ["practice", "--task=histogram_cuda", f"--out={tmp_path}"]
+    run = autograder("bench", *choice, f"--from={practice.solutions}")
+    assert run.returncode == 0, run.stderr
+    rows = list(csv.DictReader((tmp_path / "histogram_cuda.csv").read_text().splitlines()))
+    assert rows and all(row["microseconds"] for row in rows), run.stdout

@@ -21,8 +21,13 @@ def each(drills, **options):
     return cases("drill", [pytest.param(drill, marks=task(drill, **options)) for drill in drills])
 
 
+def twin(drill):
+    """A drill in CUDA C++ shares the reference and the inputs of the one in Triton."""
+    return drill.removesuffix("_cuda")
+
+
 def entry(student, drill):
-    return getattr(student, f"{drill}_triton")
+    return getattr(student, drill if drill.endswith("_cuda") else f"{drill}_triton")
 
 
 def in_float64(args):
@@ -34,7 +39,7 @@ def checker(*references):
     by_drill = {reference.__name__: reference for reference in references}
 
     def check(student, drill, *args):
-        assert_matches(entry(student, drill)(*args), by_drill[drill](*in_float64(args)))
+        assert_matches(entry(student, drill)(*args), by_drill[twin(drill)](*in_float64(args)))
 
     return check
 

@@ -3,7 +3,7 @@
 from functools import partial
 
 import torch
-from drills import MATRICES, cases, check_at_size, checker, each, sum_of_products, task, whole
+from drills import MATRICES, cases, check_at_size, checker, each, sum_of_products, task, twin, whole
 from torch import rand, randn
 from torch.nn import functional as F
 
@@ -56,11 +56,11 @@ INPUTS = {
 }
 
 
-@each(INPUTS)
+@each([*INPUTS, "gaussian_blur_cuda"])
 @cases("large", [False, on_gpu(True)])
 def test_values(student, drill, large):
     """Square images, tall ones and wide ones"""
-    make, sizes, gpu_size = INPUTS[drill]
+    make, sizes, gpu_size = INPUTS[twin(drill)]
     for size in [gpu_size] if large else [sizes[0], *sizes]:
         check(student, drill, *make(*size))
 
@@ -80,10 +80,10 @@ def test_negative_zero(student):
     check(student, "max_pool_2x2", x)
 
 
-@task("gaussian_blur")
-def test_wide_radius(student):
+@each(["gaussian_blur", "gaussian_blur_cuda"])
+def test_wide_radius(student, drill):
     """A radius that reaches past both edges at once"""
-    check(student, "gaussian_blur", 100 + 10 * randn(3, 5), 4.0, 8)
+    check(student, drill, 100 + 10 * randn(3, 5), 4.0, 8)
 
 
 @task("conv_transpose")

@@ -11,6 +11,7 @@ from drills import (
     each,
     sum_of_products,
     task,
+    twin,
     whole,
 )
 from torch import rand, randn, randperm
@@ -113,21 +114,31 @@ INPUTS = {
 }
 
 
-@each(INPUTS)
+@each([*INPUTS, "multiply_cuda", "dot_cuda", "batched_matmul_cuda"])
 @cases("large", [False, on_gpu(True)])
 def test_values(student, drill, large):
     """Ordinary values, in small shapes and in ones that span several tiles"""
-    make, sizes, gpu_size = INPUTS[drill]
+    make, sizes, gpu_size = INPUTS[twin(drill)]
     for size in [gpu_size] if large else [sizes[0], *sizes]:
         check(student, drill, *make(randn, *size))
 
 
-@each(["dot", "matvec", "spmv", "batched_matmul"], suspect="precision")
+@each(
+    ["dot", "matvec", "spmv", "batched_matmul", "dot_cuda", "batched_matmul_cuda"],
+    suspect="precision",
+)
 @cases("large", [False, on_gpu(True)])
 def test_exact(student, drill, large):
     """Whole numbers, which float32 sums exactly"""
-    make, sizes, gpu_size = INPUTS[drill]
+    make, sizes, gpu_size = INPUTS[twin(drill)]
     check(student, drill, *make(whole, *(gpu_size if large else sizes[-1])))
+
+
+@task("dot_cuda", suspect="accumulate")
+@cases("n", [on_gpu(5_000_011)])
+def test_long_vectors(student, n):
+    """Vectors with far more elements than a GPU has threads"""
+    check(student, "dot_cuda", whole(n, high=3), whole(n, high=3))
 
 
 @task("spmv")
