@@ -1,5 +1,6 @@
 """A right solution of one small task, for tests to change."""
 
+from dataclasses import replace
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -11,6 +12,12 @@ RIGHT = (SOLUTIONS / FILE).read_text()
 def in_wrapper(*lines):
     """The solution, with these lines first in its wrapper."""
     return RIGHT.replace("    n0 = x", "".join(f"    {line}\n" for line in lines) + "    n0 = x")
+
+
+def teaching(course, *names):
+    """With the assignments that a test needs as samples, even if course.toml leaves them out."""
+    others = (name for name in course.settings.leave_out if name.lower().split("_")[0] not in names)
+    return replace(course, settings=replace(course.settings, leave_out=tuple(others)))
 
 
 def messages(result):

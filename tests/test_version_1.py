@@ -11,6 +11,9 @@ import tarfile
 from pathlib import Path
 
 import pytest
+from samples import teaching
+
+from autograder.release.repository import write_release
 
 V1 = Path(__file__).parent / "fixtures" / "v1"
 
@@ -48,7 +51,7 @@ def test_a_course_keeps_its_tests_variants_and_kinds_of_bug(folder, autograder):
 
 
 @pytest.mark.slow
-def test_a_students_commits_merge_with_a_new_release(course, autograder, tmp_path):
+def test_a_students_commits_merge_with_a_new_release(course, tmp_path):
     def git(*arguments):
         identity = "-c", "user.name=student-01", "-c", "user.email=student-01@example.edu"
         subprocess.run(["git", *identity, *arguments], cwd=tmp_path, check=True)
@@ -72,7 +75,8 @@ def test_a_students_commits_merge_with_a_new_release(course, autograder, tmp_pat
     sizes.write_text(sizes.read_text().replace("(4096, 4096)", "(4000, 4000)"))
     commit()
     git("switch", "--quiet", "course")
-    assert autograder("release", "hw1", "--out", tmp_path).returncode == 0
+    released = json.loads((tmp_path / ".release.json").read_text())["assignments"]
+    write_release(teaching(course, *released), ["hw1"], tmp_path)
     commit()
     git("switch", "--quiet", "student")
     git("merge", "--quiet", "--no-edit", "--no-gpg-sign", "course")

@@ -15,6 +15,7 @@ from autograder.cli import (
     far_side,
     grade,
     gradescope,
+    new,
     release,
     run,
     show,
@@ -32,7 +33,8 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 app.command(context_settings=run.SETTINGS)(run.run)
-for module in (grade, show, bench, submit, release, classroom, gradescope, audit, stubs, doctor):
+_FOR_STAFF = (new, release, classroom, gradescope, audit, stubs)
+for module in (grade, show, bench, submit, *_FOR_STAFF, doctor):
     for command in module.COMMANDS:
         app.command()(command)
 for private in far_side.COMMANDS:

@@ -12,6 +12,8 @@ from autograder.text import decode, suggest
 
 PRIVATE = "solutions_private"
 HIDDEN_TESTS = "hidden_tests"
+# A wheel's public half of the course, with the files that a release copies from a checkout.
+BUNDLED = PACKAGE / "_course"
 
 
 @dataclass(frozen=True)
@@ -21,7 +23,7 @@ class Assignment:
 
     @property
     def name(self) -> str:
-        return _first_word(self.folder)
+        return first_word(self.folder)
 
     @property
     def tasks(self) -> tuple[Task, ...]:
@@ -43,6 +45,13 @@ class Assignment:
     def kernel_files(self) -> list[str]:
         """The files that students fill in."""
         return list(dict.fromkeys(task.file for task in self.tasks if task.entry))
+
+    @property
+    def templates(self) -> list[str]:
+        """The files in which students write answers. Nobody types in a PDF: that is a hand-in."""
+        names = dict.fromkeys(task.file for task in self.tasks if task.rubric)
+        there = (name for name in names if (self.folder / name).is_file())
+        return [name for name in there if not name.lower().endswith(".pdf")]
 
     def select(self, ids: Sequence[str]) -> tuple[Task, ...]:
         """The tasks with these ids and those that they require; all of them for no ids."""
@@ -81,20 +90,36 @@ class Course:
             return None
         return decode(self.seed_file.read_bytes()).strip() or None
 
-    def assignments(self) -> list[Assignment]:
-        return [_load_assignment(folder) for folder in self._folders()]
+    def assignments(self, *, left_out_too: bool = False) -> list[Assignment]:
+        folders = self._folders()
+        for name in self.settings.leave_out:  # or a slip of the pen would release the assignment
+            if not any(_is_called(folder, name) for folder in folders):
+                advice = suggest(name, map(first_word, folders))
+                raise UsageError(f"course.toml: leave_out has {name!r}, no assignment. {advice}")
+        wanted = (folder for folder in folders if left_out_too or not self.leaves_out(folder))
+        return [_load_assignment(folder) for folder in wanted]
 
     def assignment(self, name: str | None = None) -> Assignment:
-        """The assignment whose folder has this name or first word; by default the current one."""
-        name = name or self.settings.current
-        folders = self._folders()
-        found = [folder for folder in folders if name.lower() in (folder.name, _first_word(folder))]
+        """The assignment whose folder has this name or first word; by default the current one.
+
+        One that the course leaves out is found only by its name.
+        """
+        wanted, folders = name or self.settings.current, self._folders()
+        found = [folder for folder in folders if _is_called(folder, wanted)]
         if not found:
-            advice = suggest(name, map(_first_word, folders))
-            raise UsageError(f"The course in {self.root} has no assignment {name}. {advice}")
+            advice = suggest(wanted, (first_word(f) for f in folders if not self.leaves_out(f)))
+            raise UsageError(f"The course in {self.root} has no assignment {wanted}. {advice}")
         if len(found) > 1:
-            raise UsageError(f"Both {found[0].name} and {found[1].name} are called {name}.")
+            raise UsageError(f"Both {found[0].name} and {found[1].name} are called {wanted}.")
+        if not name and self.leaves_out(found[0]):
+            raise UsageError(
+                f"course.toml leaves out its current assignment, {wanted}. "
+                "Choose another with `autograder init --current HW`."
+            )
         return _load_assignment(found[0])
+
+    def leaves_out(self, folder: Path) -> bool:
+        return any(_is_called(folder, name) for name in self.settings.leave_out)
 
     def _folders(self) -> list[Path]:
         return sorted(path.parent for path in self.root.glob("assignments/*/assignment.toml"))
@@ -109,16 +134,28 @@ def load_course(root: Path | None = None, *, distrust: Path | None = None) -> Co
         enclosing = [Path.cwd(), *Path.cwd().parents]
         if distrust is not None:
             enclosing = [path for path in enclosing if not path.is_relative_to(distrust.resolve())]
-        places = [*enclosing, PACKAGE.parent, PACKAGE / "_course"]
+        places = [*enclosing, PACKAGE.parent, BUNDLED]
         root = next((path for path in places if (path / "course.toml").is_file()), Path.cwd())
     if not (root / "course.toml").is_file():
         raise UsageError(f"{root} holds no course.toml. Name the course's folder with --course.")
     return Course(root.resolve(), settings.read(CourseSettings, root / "course.toml"))
 
 
+def grader_file(name: str) -> bytes:
+    """A file from outside the package, in the checkout or the wheel that this program runs from."""
+    for root in (BUNDLED, PACKAGE.parent):
+        if (root / name).is_file():
+            return (root / name).read_bytes()
+    raise UsageError(f"The grader in {PACKAGE.parent} has no {name}. Restore or reinstall it.")
+
+
 def _load_assignment(folder: Path) -> Assignment:
     return Assignment(folder, settings.read(AssignmentSettings, folder / "assignment.toml"))
 
 
-def _first_word(folder: Path) -> str:
+def first_word(folder: Path) -> str:
     return folder.name.split("_")[0]
+
+
+def _is_called(folder: Path, name: str) -> bool:
+    return name.lower() in (folder.name, first_word(folder))

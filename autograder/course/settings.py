@@ -13,12 +13,12 @@ from pydantic import AfterValidator, BeforeValidator, Field, Strict, StrictBool,
 from tomlkit.exceptions import TOMLKitError
 
 from autograder import validation
-from autograder.course import entries
+from autograder.course import cuda, entries
 from autograder.course.slurm import Slurm
 from autograder.course.targets import MODAL, Modal, Target, require_destination
 from autograder.emulator.cards import A100, CARDS
 from autograder.errors import UsageError
-from autograder.sandbox.protocol import Callee
+from autograder.sandbox.protocol import UPSTREAM, Callee
 from autograder.text import decode
 
 T = TypeVar("T")
@@ -92,7 +92,7 @@ class Task:
         if bool(self.entry) == bool(self.rubric):
             raise ValueError(f"{self.id} needs either an entry, or a rubric if a person marks it.")
         known = [name for callee in self.callees for name in callee.parameters]
-        if unknown := set(self.writes) - set(known):
+        if unknown := set(self.writes) - {*known, UPSTREAM}:
             raise ValueError(f"{self.id} writes {min(unknown)}, which is no argument of its entry.")
         if self.speed and not self.entry:
             raise ValueError(f"{self.id} has a speed, but no entry to time.")
@@ -169,6 +169,7 @@ class AssignmentSettings:
                 raise ValueError(f"{task.id} requires {min(unknown)}, which is no earlier task.")
             if task.entry and not task.file.endswith((".py", ".cu")):
                 raise ValueError(f"{task.id} has an entry, so its file must end in .py or .cu.")
+            cuda.check(task, self.task[: len(seen)])
             seen.add(task.id)
 
 
@@ -187,6 +188,7 @@ class CourseSettings:
     card: str = A100.name  # that the emulator stands in for
     targets: dict[str, Target] = field(default_factory=dict)
     modal: Modal = field(default_factory=Modal)
+    leave_out: tuple[str, ...] = ()  # assignments that are here, but no part of the course
 
     def __post_init__(self) -> None:
         for name in self.targets:

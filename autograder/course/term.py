@@ -39,7 +39,7 @@ def set_up(course: Course, values: Mapping[str, Value], dues: Sequence[str]) -> 
         moment = _moment(when.strip(), due, new.timezone)
         dates[course.assignment(name.strip()).name] = moment
     edits = {path: document} if values else {}
-    for assignment in course.assignments():
+    for assignment in course.assignments(left_out_too=True):
         date = dates.get(assignment.name)
         if date or (new_term and assignment.settings.due):
             file = assignment.folder / "assignment.toml"

@@ -31,16 +31,17 @@ def bundle(
     if other := next((final for final in finals if final.assignment != assignment.name), None):
         raise UsageError(f"These are grades for {other.assignment}, not {assignment.name}.")
     graded = contents.course_for_grading(course, assignment, hidden=True)
-    graded |= {name: contents.project_file(course, name) for name in _PINS}  # for --on
+    pins = {name: contents.project_file(course, name) for name in _PINS}
+    grader = contents.grader() | pins  # which --on reads
     requirements = contents.requirements(course, *["modal"] * (MODAL_FILE in gpu))
     failed = provisional.nothing_judged(assignment, provisional.GRADER_FAILED)
     seconds = str(minutes * 60 - _MARGIN_SECONDS)
     files: dict[str, str | bytes] = {
         **{name: contents.fill(_TEMPLATES / name, seconds=seconds) for name in _SCRIPTS},
         "requirements.txt": "".join(f"{line}\n" for line in requirements),
-        "constraints.txt": graded["constraints.txt"],
+        "constraints.txt": pins["constraints.txt"],
         "failed.json": json.dumps(provisional.provisional_results(failed), allow_nan=False),
-        **{f"grader/{name}": content for name, content in contents.grader().items()},
+        **{f"grader/{name}": content for name, content in grader.items()},
         **{f"course/{name}": content for name, content in graded.items()},
         **{f"{GPU_FOLDER}/{name}": content for name, content in gpu.items()},
         **{f"grades/{STUDENTS}/{i}/{FILE}": as_json(final) for i, final in enumerate(finals)},

@@ -8,8 +8,8 @@ from pathlib import Path
 import jinja2
 import tomlkit
 
-from autograder.course import stubs
-from autograder.course.layout import Assignment, Course
+from autograder.course import scaffold, stubs
+from autograder.course.layout import BUNDLED, Assignment, Course, grader_file
 from autograder.course.settings import Late
 from autograder.errors import UsageError
 from autograder.files import PACKAGE
@@ -19,21 +19,20 @@ from autograder.text import counted, decode
 Files = dict[str, bytes]
 
 _TEMPLATES = Path(__file__).with_name("templates")
-_COPIED = (
+_COPIED = (  # a wheel has these too, and the Makefile: see pyproject.toml
     *("pyproject.toml", "constraints.txt", "scripts/environment.py", ".gitignore"),
-    *("docs/setup.md", "docs/debugging.md", "docs/notebooks.md"),
+    *("docs/setup.md", "docs/debugging.md", "docs/notebooks.md", "docs/remote.md"),
+    *("docs/emulator.md", "docs/show.md", "docs/show.png"),
     ".devcontainer/devcontainer.json",
     *(".devcontainer/Dockerfile", ".devcontainer/Dockerfile.dockerignore"),
 )
-_COPIED_IF_THERE = ("docs/emulator.md", "docs/remote.md", "docs/show.md", "docs/show.png")
+_HOOK = "autograder/standalone/no_gpu.pth"
 _INSTRUCTORS_ONLY = "# Instructors only"
 _PICTURES = (".svg", ".png", ".jpg", ".jpeg", ".gif")
 
 
 def student_repository(course: Course, assignments: Sequence[Assignment], current: str) -> Files:
     files = {name: project_file(course, name) for name in _COPIED}
-    there = (name for name in _COPIED_IF_THERE if (PACKAGE.parent / name).is_file())
-    files |= {name: project_file(course, name) for name in there}
     makefile = decode(project_file(course, "Makefile")).partition(_INSTRUCTORS_ONLY)[0]
     files["Makefile"] = makefile.rstrip().encode() + b"\n"
     files["course.toml"] = course_settings(course, current)
@@ -46,6 +45,8 @@ def student_repository(course: Course, assignments: Sequence[Assignment], curren
     files[".gitattributes"] = b"* text=auto eol=lf\n*.pdf binary\n"
     files[".github/workflows/test.yml"] = fill(_TEMPLATES / "workflow.yml")
     files |= grader() | _slurm_scripts(course) | _handout(course, notebooks.PRIMER, "primer")
+    if _HOOK not in files:  # a wheel has it beside the package, where Python runs it
+        files[_HOOK] = grader_file("autograder_no_gpu.pth")
     if notebooks.PRIMER in files:
         files |= notebooks.for_primer(files)
     for assignment in assignments:
@@ -67,15 +68,16 @@ def student_repository(course: Course, assignments: Sequence[Assignment], curren
 
 
 def grader() -> Files:
-    """This package, less the copy of the course that a wheel has inside it."""
-    paths = [path for path in visible_files(PACKAGE) if PACKAGE / "_course" not in path.parents]
+    """This package, less a wheel's copy of the course, and the solution that `new` starts from."""
+    left_out = {BUNDLED, scaffold.TEMPLATES}
+    paths = [path for path in visible_files(PACKAGE) if left_out.isdisjoint(path.parents)]
     return read_files(paths, PACKAGE.parent)
 
 
 def public_half(course: Course, assignment: Assignment) -> Files:
-    """An assignment's settings, given files, benchmarks and public tests."""
-    folder = assignment.folder
-    paths = [folder / name for name in ("assignment.toml", *assignment.settings.given)]
+    """An assignment's settings, given files, templates, benchmarks and public tests."""
+    folder, names = assignment.folder, (*assignment.settings.given, *assignment.templates)
+    paths = [folder / name for name in ("assignment.toml", *names)]
     paths += [*folder.glob("benchmarks.py"), *visible_files(assignment.public_tests)]
     return read_files(paths, course.root)
 
@@ -132,11 +134,14 @@ def _package(requirement: str) -> str:
 
 
 def project_file(course: Course, name: str) -> bytes:
-    """The course's copy, or else that of the checkout or the wheel that this program runs from."""
-    for root in (course.root, PACKAGE / "_course", PACKAGE.parent):
-        if (root / name).is_file():
-            return (root / name).read_bytes()
-    raise UsageError(f"{course.root} has no {name}. Name the instructor's checkout with --course.")
+    """A full copy's own, or else the grader's.
+
+    A course with only content may have its own pins. Its Makefile and the like are for its staff.
+    """
+    own, is_full_copy = course.root / name, (course.root / PACKAGE.name / "__init__.py").is_file()
+    if own.is_file() and (is_full_copy or name == "constraints.txt"):
+        return own.read_bytes()
+    return grader_file(name)
 
 
 def visible_files(folder: Path) -> list[Path]:

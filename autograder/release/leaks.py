@@ -32,7 +32,7 @@ class _Secret:
 
 def find_leaks(course: Course, files: Mapping[str, bytes]) -> list[str]:
     """A line for each file that gives something away, of any assignment, released or not."""
-    secrets = [secret for assignment in course.assignments() for secret in _secrets(assignment)]
+    secrets = [secret for one in course.assignments(left_out_too=True) for secret in _secrets(one)]
     seed, leaks = course.secret, []
     for name, content in files.items():
         text = text_of(content) if name.lower().endswith(SUFFIX) else decode(content)

@@ -49,6 +49,7 @@ def write_release(course: Course, names: Sequence[str], out: Path) -> Release:
     if not assignments:
         raise UsageError(f"{course.root} has no assignments to release.")
     for assignment in assignments:
+        _require_in_course(course, assignment, earlier)
         _require_tests(assignment)
     current = course.settings.current.lower().split("_")[0]
     current = current if current in wanted else (named or assignments)[-1].name
@@ -64,6 +65,14 @@ def write_release(course: Course, names: Sequence[str], out: Path) -> Release:
     ]
     _write(files, tuple(sorted(wanted)), earlier, out)
     return Release(tuple(sorted(wanted)), current, tuple(notes))
+
+
+def _require_in_course(course: Course, assignment: Assignment, earlier: Manifest) -> None:
+    if course.leaves_out(assignment.folder):
+        problem = f"course.toml has {assignment.name} in leave_out"
+        if assignment.name in earlier.assignments:
+            problem += ", but students have it already. Take it off that list, or use a new folder"
+        raise UsageError(f"Nothing was released: {problem}.")
 
 
 def _require_tests(assignment: Assignment) -> None:
@@ -111,7 +120,7 @@ def _notes(assignment: Assignment, files: contents.Files, out: Path) -> list[str
         if name not in files:
             if not path.name.startswith("."):
                 notes.append(f"{name} is left out, as `given` in assignment.toml does not list it.")
-        elif path.name not in assignment.kernel_files:
+        elif path.name not in (*assignment.kernel_files, *assignment.templates):
             continue
         elif (out / name).is_file() and (out / name).read_bytes() != files[name]:
             notes.append(f"{name} has changed. Students who edited it may have to merge by hand.")

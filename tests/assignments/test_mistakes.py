@@ -19,6 +19,7 @@ COURSE = load_course(Path(__file__).resolve().parents[2])
 TASKS = {
     task.id: assignment
     for assignment in map(COURSE.assignment, ["hw1", "hw2", "hw3", "hw4", "practice"])
+    if not COURSE.leaves_out(assignment.folder)
     for task in assignment.tasks
     if not (task.speed or task.rubric or task.id == "dropout_seeded")
 }
@@ -99,6 +100,7 @@ def graded_inputs(task):
 
 
 def drill_inputs(drill):
+    drill = drill.removesuffix("_cuda")
     algebra, codes = drills("linear_algebra"), drills("quantisation")
     if drill in drills("activations").ACTIVATIONS:
         parameters = drills("activations").ACTIVATIONS[drill][1:]
@@ -121,6 +123,10 @@ def drill_inputs(drill):
         }
         return [args, ties.get(drill, args)]
     match drill:
+        case "softmax":
+            return [(3 * randn(5, 70),)]
+        case "histogram":
+            return [(randint(-2, 9, (50,), dtype=torch.int32), 7)]
         case "max_pool_2x2":
             return [(randn(2, 5, 7) - 1,)]
         case "gaussian_blur":
@@ -204,6 +210,6 @@ FORBIDDEN = {
 }
 
 
-@pytest.mark.parametrize("task", FORBIDDEN)
+@pytest.mark.parametrize("task", [task for task in FORBIDDEN if task in TASKS])
 def test_an_input_that_the_handout_forbids_is_refused(task):
     assert not guide_of(task).allowed(*FORBIDDEN[task])

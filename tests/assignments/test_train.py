@@ -13,12 +13,19 @@ import torch
 
 from autograder.errors import UsageError
 
-pytestmark = pytest.mark.slow
+pytestmark = [pytest.mark.slow, pytest.mark.usefixtures("hw2")]
 
 ROOT = Path(__file__).resolve().parents[2]
 HW2 = ROOT / "assignments" / "hw2_gcn"
 MUTAG = ROOT.parent / "shared" / "data" / "MUTAG"
 NO_GPU = {**os.environ, "CUDA_VISIBLE_DEVICES": "", "PYTHONPATH": str(ROOT)}
+
+
+@pytest.fixture
+def hw2(course):
+    """Skips the test if the course leaves it out."""
+    return course.assignment("hw2")
+
 
 # A path of three nodes in class -1, and an edge in class 1.
 TU = {

@@ -29,7 +29,8 @@ def test_the_csv_has_a_row_for_each_launch_and_can_come_back():
 
 def test_a_missing_ncu_is_named_before_any_timing(course, tmp_path, monkeypatch):
     monkeypatch.setattr(shutil, "which", lambda *args, **kwargs: None)
-    plan = BenchPlan(course.assignment(), tmp_path, tmp_path / "out", False, False, profile=True)
+    hw1 = course.assignment("hw1")
+    plan = BenchPlan(hw1, tmp_path, tmp_path / "out", False, False, profile=True)
     with pytest.raises(UsageError, match="needs Nsight Compute's ncu"):
         BenchRunner(plan).all([])
     assert not plan.out.exists()

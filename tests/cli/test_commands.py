@@ -20,13 +20,13 @@ def checkout(course, tmp_path):
     root = tmp_path / "course"
     shutil.copytree(course.assignment("hw1").folder, root / "assignments" / "hw1_warmups")
     shutil.copytree(SOLUTIONS, root / "solutions_private" / "hw1_warmups")
-    shutil.copy(course.root / "course.toml", root)
+    (root / "course.toml").write_text('version = 1\ntitle = "Kernels"\ncurrent = "hw1"\n')
     return load_course(root)
 
 
 def test_every_command_has_an_example():
     for name, command in typer.main.get_command(app).commands.items():
-        assert f"autograder {name}" in command.help
+        assert command.hidden or f"autograder {name}" in command.help
 
 
 def test_test_fails_until_the_task_passes(autograder, checkout):

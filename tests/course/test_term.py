@@ -15,7 +15,9 @@ from autograder.errors import UsageError
 def root(tmp_path):
     make_course(tmp_path)
     (tmp_path / "solutions_private/seed.txt").unlink()
-    text = (ROOT / "course.toml").read_text()
+    text = re.sub(
+        r"(?m)^leave_out = \[[^]]*\]", "leave_out = []", (ROOT / "course.toml").read_text()
+    )
     (tmp_path / "course.toml").write_text(
         re.sub(r'(?m)^term = .*\ncurrent = "\w+"', 'term = ""\ncurrent = "lab"', text)
     )

@@ -156,8 +156,6 @@ def test_privacy_and_the_deadline(container):
 
 def test_a_student_s_own_due_date_counts_in_both_stages(container, tmp_path, monkeypatch):
     term = Term(tmp_path / "term", monkeypatch)
-    for name in ("pyproject.toml", "constraints.txt"):
-        shutil.copy(ROOT / name, term.course)
     write_files(container.root / "submission", RIGHT)
     user = {"email": "S1@example.edu", "assignment": {"due_date": "2030-10-02T19:59:59.000-04:00"}}
     (container.root / "submission_metadata.json").write_text(json.dumps({"users": [user]}))

@@ -6,6 +6,7 @@ import shutil
 
 import nbformat
 import pytest
+from samples import teaching
 
 from autograder.errors import UsageError
 from autograder.release import notebooks
@@ -15,6 +16,11 @@ from autograder.submission.locate import locate, work_in
 from autograder.submission.sources import open_submission
 
 HW1 = "assignments/hw1_warmups/hw1_warmups.ipynb"
+
+
+@pytest.fixture(scope="module")
+def course(course):
+    return teaching(course, "hw1", "hw2")
 
 
 @pytest.fixture(scope="module")

@@ -152,6 +152,36 @@ def test_an_update_keeps_assignments_and_removes_only_its_own_files(private, out
     assert [note for note in done.notes if "task01_constant_add.py has changed" in note]
 
 
+def test_an_assignment_that_is_left_out_is_not_released_and_stays_secret(private, out):
+    append(private / "course.toml", 'leave_out = ["HW2", "hw3_throughput", "practice"]\n')
+    done = release(private, out)
+    assert "hw1" in done.assignments and not {"hw2", "hw3", "practice"} & set(done.assignments)
+    assert not [name for name in files_of(out) if re.search("hw2|hw3|practice", name)]
+    with pytest.raises(UsageError, match="has hw2 in leave_out"):
+        release(private, out, "hw2")
+    append(private / HANDOUT, first_body(private, "hw2_gcn/max_pool_kernel.py"))
+    with pytest.raises(UsageError, match="holds the solution"):
+        release(private, out, "hw1")
+
+
+def test_what_students_have_is_not_taken_back(private, out):
+    release(private, out, "hw2")
+    append(private / "course.toml", 'leave_out = ["hw2"]\n')
+    with pytest.raises(UsageError, match="students have it already"):
+        release(private, out, "hw1")
+
+
+def test_a_written_question_s_template_is_released_but_no_report(private, out):
+    folder, rubric = private / "assignments/hw2_gcn", '[{ id = "a", title = "A", points = 0 }]'
+    task = f'id = "why"\ntitle = "Why"\nfile = "answers.md"\npoints = 0\nrubric = {rubric}'
+    append(folder / "assignment.toml", f"\n[[task]]\n{task}\n")
+    (folder / "answers.md").write_text("1. Why?\n")
+    (folder / "report.pdf").write_text("A model report")
+    (note,) = release(private, out, "hw2").notes
+    assert (out / "assignments/hw2_gcn/answers.md").read_text() == "1. Why?\n"
+    assert "report.pdf is left out" in note and not list(out.rglob("report.pdf"))
+
+
 def test_the_current_assignment_is_a_released_one(private, out):
     release(private, out, "hw2")
     assert load_course(out).assignment().name == "hw2"

@@ -16,6 +16,7 @@ from samples import ADD_ONE
 
 from autograder.course.layout import load_course
 from autograder.release.leaks import find_leaks
+from autograder.release.repository import write_release
 
 pytestmark = pytest.mark.slow
 
@@ -71,6 +72,14 @@ def install_and_grade(requirement, folder):
     assert "--emulate-gpu" in run(folder, python, "-m", "pytest", "--help")
 
 
+def start_a_course(folder):
+    """With only content, beside that environment. Returns its requirements."""
+    (folder / "course").mkdir()
+    run(folder / "course", folder / "env/bin/autograder", "new", "lab1_vectors")
+    assert not list((folder / "env").rglob("lab1*"))
+    return (folder / "course/requirements.txt").read_text()
+
+
 def test_the_distributions_hold_nothing_private_and_the_wheel_grades(checkout, dist, tmp_path):
     wheel = next(dist.glob("*.whl"))
     with zipfile.ZipFile(wheel) as archive:
@@ -78,10 +87,23 @@ def test_the_distributions_hold_nothing_private_and_the_wheel_grades(checkout, d
     with tarfile.open(next(dist.glob("*.tar.gz"))) as tar:
         in_sdist = {info.name: tar.extractfile(info).read() for info in tar if info.isfile()}
     for files in (in_wheel, in_sdist):
-        assert find_leaks(load_course(checkout), files) == []
+        # The sample that `new` starts from is public.
+        real = {name: files[name] for name in files if "autograder/course/templates/" not in name}
+        assert find_leaks(load_course(checkout), real) == []
         for wanted in ("hw1_warmups/tests/test_public.py", "templates/run_autograder"):
             assert [name for name in files if name.endswith(wanted)]
     install_and_grade(wheel, tmp_path)
+    assert f"\n{wheel.as_uri()}\n" in start_a_course(tmp_path)
+
+    course, program = tmp_path / "course", tmp_path / "env/bin/autograder"
+    for name in ("Makefile", "pyproject.toml"):
+        (course / name).write_text("# For staff")
+    run(course, program, "init")
+    run(course, program, "gradescope", "lab1", "--out", "out/lab1.zip")
+    run(course, program, "release", "--out", "../students")
+    write_release(load_course(course), [], tmp_path / "from_the_checkout")
+    run(tmp_path, "diff", "--recursive", "students", "from_the_checkout")
+    assert "For staff" not in (tmp_path / "students/Makefile").read_text()
 
 
 def test_installed_from_a_git_url(checkout, tmp_path):
@@ -90,3 +112,5 @@ def test_installed_from_a_git_url(checkout, tmp_path):
     run(checkout, *git, "add", "--all")
     run(checkout, *git, "commit", "--no-gpg-sign", "-m", "The course")
     install_and_grade(f"git+{checkout.as_uri()}", tmp_path)
+    commit = run(checkout, "git", "rev-parse", "HEAD")
+    assert f"\ngit+{checkout.as_uri()}@{commit}" in start_a_course(tmp_path)

@@ -7,7 +7,7 @@ import sys
 from xml.etree import ElementTree
 
 import pytest
-from samples import FILE, SOLUTIONS
+from samples import FILE, SOLUTIONS, teaching
 
 from autograder.release.repository import write_release
 
@@ -35,7 +35,8 @@ def add_block_triton(x, value):
 @pytest.fixture(scope="module")
 def release(course, tmp_path_factory):
     out = tmp_path_factory.mktemp("release")
-    write_release(course, ["hw1", "hw3", "practice"], out)
+    names = ("hw1", "hw3", "practice")
+    write_release(teaching(course, *names), names, out)
     (out / "assignments/hw1_warmups" / FILE).write_text(ONE_PROGRAM)
     shutil.copy(
         SOLUTIONS.parent / "hw3_throughput/vector_add.py", out / "assignments/hw3_throughput"
