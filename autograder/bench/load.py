@@ -11,7 +11,9 @@ from typing import Any
 
 from autograder.bench import Benchmark
 from autograder.bench.results import dimensions
+from autograder.course import cuda
 from autograder.course.layout import Assignment
+from autograder.emulator.journal import Journal
 from autograder.errors import UsageError
 from autograder.text import suggest
 
@@ -38,7 +40,24 @@ def benchmarks(assignment: Assignment, ids: Sequence[str] = ()) -> list[Benchmar
         if not found:
             raise UsageError(f"{assignment.name} has no benchmark {name}. {suggest(name, known)}")
         wanted |= found
-    return [_with_graded_sizes(each, assignment) for each in listed if each.task in wanted]
+    chosen = (_with_backward_passes(each) for each in listed if each.task in wanted)
+    return [_with_graded_sizes(each, assignment) for each in chosen]
+
+
+def _with_backward_passes(benchmark: Benchmark) -> Benchmark:
+    peers = {name: as_timed(benchmark, peer) for name, peer in benchmark.peers.items()}
+    baseline = as_timed(benchmark, benchmark.baseline)
+    return dataclasses.replace(benchmark, baseline=baseline, peers=peers)
+
+
+def as_timed(benchmark: Benchmark, function: Any) -> Callable[..., Any]:
+    """With its backward pass, if the benchmark asks for that."""
+    function = function.apply if hasattr(function, "backward") else function
+    if not benchmark.backward:
+        return function
+    from autograder.timing.backward import WithBackward  # it imports torch
+
+    return WithBackward(function, benchmark.backward)
 
 
 def _with_graded_sizes(benchmark: Benchmark, assignment: Assignment) -> Benchmark:
@@ -58,10 +77,15 @@ def entry_point(assignment: Assignment, benchmark: Benchmark, folder: Path) -> C
     """Imports from `folder`, and from the assignment's own the given files that it lacks."""
     sys.path[:0] = [str(folder), str(assignment.folder)]
     if benchmark.function:
-        return benchmark.function
+        return as_timed(benchmark, benchmark.function)
     task = next(task for task in assignment.tasks if task.id == benchmark.task)
     if not (folder / task.file).is_file():
         raise FileNotFoundError(f"{folder} holds no {task.file}.")
+    if task.file.endswith(".cu"):
+        from autograder.worker.native.function import Function  # it imports torch
+
+        journal = Journal(str(folder.resolve()))
+        return Function(journal, task.file, task.function, cuda.convention_of(task))
     module = importlib.import_module(Path(task.file).stem)
     names = [name for name in (task.function, *task.aliases) if hasattr(module, name)]
-    return getattr(module, names[0] if names else task.function)
+    return as_timed(benchmark, getattr(module, names[0] if names else task.function))

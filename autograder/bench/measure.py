@@ -2,6 +2,7 @@
 
 import linecache
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -25,9 +26,11 @@ from autograder.bench.results import (
 from autograder.emulator.journal import Journal
 from autograder.emulator.tensors import tensors_in
 from autograder.timing import sampler
+from autograder.timing.backward import WithBackward
 from autograder.timing.gpu import is_too_old
 from autograder.timing.stopwatch import Stopwatch
 from autograder.worker.exceptions import explain
+from autograder.worker.native.build import Refused
 
 T = TypeVar("T")
 Function = Callable[..., Any]
@@ -36,6 +39,7 @@ _REASONS = {
     "not_started": Reason.NOT_STARTED,
     "too_large": Reason.TOO_LARGE,
     "compile": Reason.COMPILE,
+    "nvcc": Reason.COMPILE,
     "resources": Reason.RESOURCES,
     "illegal_access": Reason.ILLEGAL_ACCESS,
     "out_of_bounds": Reason.ILLEGAL_ACCESS,
@@ -120,7 +124,7 @@ class Bench:
         functions = {MINE: function, benchmark.baseline_name: benchmark.baseline, **benchmark.peers}
         if compiled:
             torch.compiler.reset()  # or it stops recompiling after a few sizes
-            functions["torch.compile"] = torch.compile(benchmark.baseline, dynamic=False)
+            functions["torch.compile"] = _compiled(benchmark.baseline)
         faults = {}
         work = self.attempt(partial(self._work, size, benchmark.baseline))
         if isinstance(work, Untimed):
@@ -155,7 +159,8 @@ class Bench:
         return Cost(sum(map(_bytes, tensors)), flops, tensors[0].dtype == torch.float32)
 
     def _explain(self, error: BaseException) -> Untimed:
-        finding = explain(error, Journal(str(self._folder)))
+        journal = Journal(str(self._folder))
+        finding = error.finding if isinstance(error, Refused) else explain(error, journal)
         if "raise NotImplementedError" in linecache.getline(
             str(self._folder / finding.file), finding.line
         ):
@@ -163,6 +168,12 @@ class Bench:
         place = f"{finding.file}:{finding.line}: " if finding.file else ""
         detail = "" if finding.kind in ("not_started", "too_large") else place + finding.message
         return Untimed(_REASONS.get(finding.kind, Reason.ERROR), detail)
+
+
+def _compiled(baseline: Function) -> Function:
+    if isinstance(baseline, WithBackward):
+        return replace(baseline, function=_compiled(baseline.function))
+    return torch.compile(baseline, dynamic=False)
 
 
 def _bytes(tensor: torch.Tensor) -> int:
