@@ -8,7 +8,6 @@ import math
 import torch
 import triton
 import triton.language as tl
-from triton.tools.tensor_descriptor import TensorDescriptor
 
 
 class Attention(torch.autograd.Function):

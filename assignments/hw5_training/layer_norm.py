@@ -23,7 +23,7 @@ def _normalise_kernel(
 @triton.jit
 def _gradients_kernel(
     x_ptr, weight_ptr, mean_ptr, rstd_ptr, dy_ptr, dx_ptr, partial_ptr, M, N, dy_row, dy_col,
-    ROWS: tl.constexpr, BLOCK: tl.constexpr, STAGES: tl.constexpr,
+    ROWS: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """Write dx for a share of the rows, ROWS at a time, and that share's part of dw and db."""
     raise NotImplementedError("layer_norm")

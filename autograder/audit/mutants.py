@@ -38,7 +38,7 @@ def mutate(source: str, name: str, task: str, spared: Collection[str]) -> list[M
     if not name.endswith(".py"):
         return [mutant for block in blocks for mutant in _in_cuda(source, block)]
     mutants: dict[str, Mutant] = {}
-    for function in ast.parse(source).body:
+    for function in _with_methods(ast.parse(source).body):
         if not isinstance(function, ast.FunctionDef) or function.name in spared:
             continue
         is_kernel = any("jit" in ast.unparse(item) for item in function.decorator_list)
@@ -51,6 +51,11 @@ def mutate(source: str, name: str, task: str, spared: Collection[str]) -> list[M
                     mutant = _replace(source, node, *change)
                     mutants.setdefault(mutant.source, mutant)
     return sorted(mutants.values(), key=lambda mutant: mutant.line)
+
+
+def _with_methods(body: list[ast.stmt]) -> Iterator[ast.stmt]:
+    for node in body:
+        yield from _with_methods(node.body) if isinstance(node, ast.ClassDef) else [node]
 
 
 def _in_cuda(source: str, block: Block) -> Iterator[Mutant]:

@@ -65,11 +65,13 @@ class History:
 
 def _read(code: str, count: int, cell_id: str | None) -> _Run:
     parsed = magics.parse_cell(code)
-    functions = frozenset(re.findall(r"(?m)^def\s+(\w+)", code))
+    functions = frozenset(re.findall(r"(?m)^(?:def|class)\s+(\w+)", code))
     signatures = (
         f"{node.name}({[arg.arg for arg in node.args.args]})"
-        for node in parsed.body
         if isinstance(node, ast.FunctionDef)
+        else node.name
+        for node in parsed.body
+        if isinstance(node, ast.FunctionDef | ast.ClassDef)
     )
     binds = _union(names.targets(node) | names.imported(node) for node in parsed.body)
     reads = _union(map(names.reads, parsed.body)) - binds

@@ -12,6 +12,8 @@ from dataclasses import dataclass
 from autograder.notebook import names
 from autograder.notebook.as_python import Script
 
+_Definition = ast.FunctionDef | ast.ClassDef
+
 
 @dataclass(frozen=True, eq=False)
 class _Statement:
@@ -30,14 +32,20 @@ def statements_for(script: Script, entry: str, others: Collection[str]) -> list[
 def code_of(script: Script, entry: str, others: Collection[str]) -> list[ast.stmt]:
     """The statements that make up `entry`, with only the last definition of each function."""
     statements = _counted(script, entry, others)
-    last = {each.node.name: each for each in statements if isinstance(each.node, ast.FunctionDef)}
+    last = {each.node.name: each for each in statements if isinstance(each.node, _Definition)}
     live = [each for each in statements if last.get(getattr(each.node, "name", ""), each) is each]
     used = _reached({entry}, _by_name(live))
     return [each.node for each in live if each.binds & used]
 
 
 def is_stub(node: ast.stmt) -> bool:
-    """A function that does nothing, or that still raises NotImplementedError in any case."""
+    """A function that does nothing, or that still raises NotImplementedError in any case.
+
+    A class is a stub if it has methods, and all of them are.
+    """
+    if isinstance(node, ast.ClassDef):
+        methods = [each for each in node.body if isinstance(each, ast.FunctionDef)]
+        return bool(methods) and all(map(is_stub, methods))
     if not isinstance(node, ast.FunctionDef):
         return False
     for statement in node.body:
@@ -56,7 +64,7 @@ def _is_filler(statement: ast.stmt) -> bool:
 
 @functools.lru_cache(maxsize=8)
 def _without_replaced_stubs(script: Script) -> list[_Statement]:
-    functions = [node for node in script.body if isinstance(node, ast.FunctionDef)]
+    functions = [node for node in script.body if isinstance(node, _Definition)]
     stubs = set(filter(is_stub, functions))
     worked = {node.name for node in functions if node not in stubs}
     worked = worked.union(*(cell.names for cell in script.broken))

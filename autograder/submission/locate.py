@@ -213,7 +213,8 @@ def _names(text: str) -> _Names:
     export = read_export(text)
     parsed = magics.parse_python(export.text if export else text)
     if parsed.error:
-        return _Names(frozenset(re.findall(r"(?m)^def\s+(\w+)", text)), frozenset(), broken=True)
+        found = re.findall(r"(?m)^(?:def|class)\s+(\w+)", text)
+        return _Names(frozenset(found), frozenset(), broken=True)
     defined, imported = set[str](), set[str]()
     defined.update(name for cell in (export.broken if export else ()) for name in cell.names)
     pending: list[ast.AST] = [*parsed.body]

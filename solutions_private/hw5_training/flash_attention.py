@@ -8,7 +8,6 @@ import math
 import torch
 import triton
 import triton.language as tl
-from triton.tools.tensor_descriptor import TensorDescriptor
 
 # BEGIN SOLUTION flash_backward
 # In each kernel, a program owns OWN rows of one head, and walks past the other side's rows, STEP
@@ -20,24 +19,25 @@ LOG2_E = tl.constexpr(math.log2(math.e))
 
 @triton.jit
 def _forward_kernel(
-    q_src, k_src, v_src, out_ptr, lse_ptr, N, scale,
+    q_ptr, k_ptr, v_ptr, out_ptr, lse_ptr, N, scale,
     D: tl.constexpr, OWN: tl.constexpr, STEP: tl.constexpr, CAUSAL: tl.constexpr,
 ):  # fmt: skip
     """The online softmax, for a block of queries. It leaves each one's log-sum-exp behind."""
     head, first = tl.program_id(1), _last_block_first() * OWN
     queries = first + tl.arange(0, OWN)
-    q = _load(q_src, head, first, N, OWN, D)
+    q = _load(q_ptr, head, queries, N, D)
     top = tl.full((OWN,), float("-inf"), dtype=tl.float32)
     total = tl.zeros((OWN,), dtype=tl.float32)
     acc = tl.zeros((OWN, D), dtype=tl.float32)
     edges = _key_ranges(first, N, OWN, STEP, CAUSAL)
     for masked in tl.static_range(2):
         for start in range(edges[masked], edges[masked + 1], STEP):
-            k = _load(k_src, head, start, N, STEP, D)
-            v = _load(v_src, head, start, N, STEP, D)
+            keys = start + tl.arange(0, STEP)
+            k = _load(k_ptr, head, keys, N, D)
+            v = _load(v_ptr, head, keys, N, D)
             s = tl.dot(q, k.T)
             if masked:
-                s = _hide_keys(s, queries, start + tl.arange(0, STEP), N, CAUSAL)
+                s = _hide_keys(s, queries, keys, N, CAUSAL)
             new_top = tl.maximum(top, tl.max(s, axis=1) * (scale * LOG2_E))
             p = tl.exp2(s * (scale * LOG2_E) - new_top[:, None])
             rescale = tl.exp2(top - new_top)
@@ -50,15 +50,15 @@ def _forward_kernel(
 
 @triton.jit
 def _dq_kernel(
-    q_src, do_src, out_src, k_src, v_src, lse_ptr, delta_ptr, dq_ptr, N, scale,
+    q_ptr, k_ptr, v_ptr, out_ptr, do_ptr, lse_ptr, delta_ptr, dq_ptr, N, scale,
     D: tl.constexpr, OWN: tl.constexpr, STEP: tl.constexpr, CAUSAL: tl.constexpr,
 ):  # fmt: skip
     """dq for a block of queries. It holds their do already, so it works delta out as well."""
     head, first = tl.program_id(1), _last_block_first() * OWN
     queries = first + tl.arange(0, OWN)
-    q = _load(q_src, head, first, N, OWN, D)
-    do = _load(do_src, head, first, N, OWN, D)
-    out = _load(out_src, head, first, N, OWN, D)
+    q = _load(q_ptr, head, queries, N, D)
+    do = _load(do_ptr, head, queries, N, D)
+    out = _load(out_ptr, head, queries, N, D)
     delta = tl.sum(out.to(tl.float32) * do.to(tl.float32), axis=1)
     tl.store(delta_ptr + head * N + queries, delta, mask=queries < N)
     lse = _per_query(lse_ptr, head, queries, N)
@@ -66,12 +66,13 @@ def _dq_kernel(
     edges = _key_ranges(first, N, OWN, STEP, CAUSAL)
     for masked in tl.static_range(2):
         for start in range(edges[masked], edges[masked + 1], STEP):
-            k = _load(k_src, head, start, N, STEP, D)
-            v = _load(v_src, head, start, N, STEP, D)
+            keys = start + tl.arange(0, STEP)
+            k = _load(k_ptr, head, keys, N, D)
+            v = _load(v_ptr, head, keys, N, D)
             s = tl.dot(q, k.T)
             dp = tl.dot(do, v.T)
             if masked:  # a padded key is 0, but its weight can overflow, and inf * 0 is NaN
-                s = _hide_keys(s, queries, start + tl.arange(0, STEP), N, CAUSAL)
+                s = _hide_keys(s, queries, keys, N, CAUSAL)
             p = tl.exp2(s * (scale * LOG2_E) - lse[:, None])
             ds = p * (dp - delta[:, None])
             dq = tl.dot(ds.to(k.dtype), k, dq)
@@ -80,7 +81,7 @@ def _dq_kernel(
 
 @triton.jit
 def _dk_dv_kernel(
-    k_src, v_src, q_src, do_src, lse_ptr, delta_ptr, dk_ptr, dv_ptr, N, scale,
+    q_ptr, k_ptr, v_ptr, do_ptr, lse_ptr, delta_ptr, dk_ptr, dv_ptr, N, scale,
     D: tl.constexpr, OWN: tl.constexpr, STEP: tl.constexpr, CAUSAL: tl.constexpr,
 ):  # fmt: skip
     """dk and dv for a block of keys.
@@ -90,8 +91,8 @@ def _dk_dv_kernel(
     """
     head, first = tl.program_id(1), tl.program_id(0) * OWN
     keys = first + tl.arange(0, OWN)
-    k = _load(k_src, head, first, N, OWN, D)
-    v = _load(v_src, head, first, N, OWN, D)
+    k = _load(k_ptr, head, keys, N, D)
+    v = _load(v_ptr, head, keys, N, D)
     dk = tl.zeros((OWN, D), dtype=tl.float32)
     dv = tl.zeros((OWN, D), dtype=tl.float32)
     # With a causal mask, later queries see all these keys, and their own queries see some.
@@ -99,8 +100,8 @@ def _dk_dv_kernel(
     for masked in tl.static_range(2 if CAUSAL else 1):
         for start in range(ranges[masked][0], ranges[masked][1], STEP):
             queries = start + tl.arange(0, STEP)
-            q = _load(q_src, head, start, N, STEP, D)
-            do = _load(do_src, head, start, N, STEP, D)
+            q = _load(q_ptr, head, queries, N, D)
+            do = _load(do_ptr, head, queries, N, D)
             lse = _per_query(lse_ptr, head, queries, N)
             delta = _per_query(delta_ptr, head, queries, N)
             s = tl.dot(k, q.T)
@@ -135,14 +136,10 @@ def _hide_keys(s, queries, keys, N, CAUSAL: tl.constexpr):
 
 
 @triton.jit
-def _load(source, head, first, N, ROWS: tl.constexpr, D: tl.constexpr):
-    """ROWS rows of one head, with zeros past N, through a tensor descriptor or a pointer."""
-    if isinstance(source, tl.tensor_descriptor):
-        tile = source.load([head, first, 0]).reshape(ROWS, D)
-    else:
-        rows = (first + tl.arange(0, ROWS))[:, None]
-        tile = tl.load(source + (head * N + rows) * D + tl.arange(0, D), mask=rows < N, other=0.0)
-    return tile
+def _load(ptr, head, rows, N, D: tl.constexpr):
+    """These rows of one head, with zeros past N."""
+    cells = (head * N + rows[:, None]) * D + tl.arange(0, D)
+    return tl.load(ptr + cells, mask=rows[:, None] < N, other=0.0)
 
 
 @triton.jit
@@ -156,34 +153,21 @@ def _store(ptr, head, rows, N, tile):
     tl.store(ptr + cells, tile, mask=rows[:, None] < N)
 
 
-# OWN, STEP, warps and stages, by kernel and d.
+# OWN, STEP, warps and stages, by kernel and d. OWN is a multiple of STEP. A backward kernel keeps more
+# tiles in its registers, so it owns fewer rows.
 _TILES = {
-    _forward_kernel: {64: (128, 64, 4, 3), 128: (128, 64, 8, 2)},
-    _dq_kernel: {64: (128, 64, 8, 3), 128: (128, 32, 8, 2)},
-    _dk_dv_kernel: {64: (128, 64, 8, 2), 128: (128, 32, 8, 2)},
-}
-_HOPPER_TILES = {
-    _forward_kernel: {64: (64, 128, 4, 2), 128: (128, 128, 8, 3)},
-    _dq_kernel: {64: (128, 64, 8, 3), 128: (128, 64, 8, 3)},
-    _dk_dv_kernel: {64: (64, 64, 4, 3), 128: (128, 64, 8, 3)},
+    _forward_kernel: {64: (128, 64, 8, 3), 128: (128, 64, 8, 3)},
+    _dq_kernel: {64: (64, 64, 4, 3), 128: (128, 32, 8, 3)},
+    _dk_dv_kernel: {64: (64, 64, 4, 3), 128: (64, 32, 4, 3)},
 }
 
 
-def _launch(kernel, owned, walked, others, causal: bool) -> None:
-    """The kernel reads a block of each of `owned`, and many of each of `walked`."""
-    batch, heads, N, D = owned[0].shape
-    hopper = torch.cuda.get_device_capability(owned[0].device)[0] == 9
-    own, step, warps, stages = (_HOPPER_TILES if hopper else _TILES)[kernel][D]
-
-    def source(x: torch.Tensor, rows: int):
-        if hopper and x.data_ptr() % 16 == 0:  # its copy engine frees the threads from addresses
-            return TensorDescriptor.from_tensor(x.view(-1, N, D), [1, rows, D])
-        return x
-
+def _launch(kernel, causal: bool, *tensors: torch.Tensor) -> None:
+    batch, heads, N, D = tensors[0].shape
+    own, step, warps, stages = _TILES[kernel][D]
     kernel[(triton.cdiv(N, own), batch * heads)](
-        *(source(x, own) for x in owned), *(source(x, step) for x in walked), *others, N,
-        1 / math.sqrt(D), D, own, step, causal, num_warps=warps, num_stages=stages,
-    )  # fmt: skip
+        *tensors, N, 1 / math.sqrt(D), D, own, step, causal, num_warps=warps, num_stages=stages
+    )
 
 
 # END SOLUTION
@@ -197,7 +181,7 @@ class Attention(torch.autograd.Function):
         # A copy moves N × d elements, which is little beside N × N × d operations.
         q, k, v = q.contiguous(), k.contiguous(), v.contiguous()
         out, lse = q.new_empty(q.shape), q.new_empty(q.shape[:3], dtype=torch.float32)
-        _launch(_forward_kernel, [q], [k, v], [out, lse], causal)
+        _launch(_forward_kernel, causal, q, k, v, out, lse)
         ctx.save_for_backward(q, k, v, out, lse)
         ctx.causal = causal
         return out
@@ -210,7 +194,7 @@ class Attention(torch.autograd.Function):
         q, k, v, out, lse = ctx.saved_tensors
         do, delta = do.contiguous(), torch.empty_like(lse)
         dq, dk, dv = (q.new_empty(q.shape) for _ in range(3))
-        _launch(_dq_kernel, [q, do, out], [k, v], [lse, delta, dq], ctx.causal)
-        _launch(_dk_dv_kernel, [k, v], [q, do], [lse, delta, dk, dv], ctx.causal)
+        _launch(_dq_kernel, ctx.causal, q, k, v, out, do, lse, delta, dq)
+        _launch(_dk_dv_kernel, ctx.causal, q, k, v, do, lse, delta, dk, dv)
         return dq, dk, dv, None
         # END SOLUTION

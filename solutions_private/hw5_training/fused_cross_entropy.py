@@ -35,10 +35,9 @@ def _cross_entropy_kernel(
         log_total = top + tl.log(total)
         tl.store(losses_ptr + row, log_total - chosen)
 
-        # Walk back, since the end of the row is the likeliest part to be in the L2 cache still.
-        last = (V - 1) // BLOCK * BLOCK
-        for done in range(0, V, BLOCK):
-            cols = last - done + tl.arange(0, BLOCK)
+        # Each lane overwrites only what it has just read. The log-sum-exp normalises it.
+        for start in range(0, V, BLOCK):
+            cols = start + tl.arange(0, BLOCK)
             x = tl.load(logits_ptr + cols, mask=cols < V, other=float("-inf")).to(tl.float32)
             p = tl.exp(x - log_total)
             gradient = tl.where(cols == target.to(tl.int32), p - 1, p)

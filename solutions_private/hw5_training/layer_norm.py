@@ -38,7 +38,7 @@ def _normalise_kernel(
 @triton.jit
 def _gradients_kernel(
     x_ptr, weight_ptr, mean_ptr, rstd_ptr, dy_ptr, dx_ptr, partial_ptr, M, N, dy_row, dy_col,
-    ROWS: tl.constexpr, BLOCK: tl.constexpr, STAGES: tl.constexpr,
+    ROWS: tl.constexpr, BLOCK: tl.constexpr,
 ):  # fmt: skip
     """Write dx for a share of the rows, ROWS at a time, and that share's part of dw and db."""
     # BEGIN SOLUTION layer_norm
@@ -48,7 +48,7 @@ def _gradients_kernel(
     dw = tl.zeros((BLOCK,), dtype=tl.float32)
     db = tl.zeros((BLOCK,), dtype=tl.float32)
     # Few programs run at once, so each hides the memory's delay by loading its next rows early.
-    for first in tl.range(program * ROWS, M, tl.num_programs(0) * ROWS, num_stages=STAGES):
+    for first in tl.range(program * ROWS, M, tl.num_programs(0) * ROWS, num_stages=3):
         rows = first + tl.arange(0, ROWS)
         is_row = rows < M
         cells, inside = rows[:, None] * N + cols[None, :], is_row[:, None] & is_col[None, :]
@@ -70,15 +70,6 @@ def _gradients_kernel(
     # END SOLUTION
 
 
-# BEGIN SOLUTION layer_norm
-def _tile(N: int, elements: int) -> tuple[int, int, int]:
-    """The rows, columns and warps for a tile of whole rows, with about this many elements."""
-    block = triton.next_power_of_2(N)
-    rows = max(1, min(64, elements // block))
-    return rows, block, max(4, rows * block // 512)
-
-
-# END SOLUTION
 class LayerNorm(torch.autograd.Function):
     @staticmethod
     def forward(ctx, x: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor, eps: float):
@@ -87,9 +78,10 @@ class LayerNorm(torch.autograd.Function):
         M, N = x.shape
         y = torch.empty_like(x)
         mean, rstd = x.new_empty((2, M), dtype=torch.float32)
-        rows, block, warps = _tile(N, 2048)
+        block = triton.next_power_of_2(N)
+        rows = max(1, 2048 // max(block, 64))
         _normalise_kernel[(triton.cdiv(M, rows),)](
-            x, weight, bias, y, mean, rstd, M, N, eps, rows, block, num_warps=warps
+            x, weight, bias, y, mean, rstd, M, N, eps, rows, block
         )
         ctx.save_for_backward(x, weight, mean, rstd)
         return y
@@ -101,14 +93,16 @@ class LayerNorm(torch.autograd.Function):
         # BEGIN SOLUTION layer_norm
         x, weight, mean, rstd = ctx.saved_tensors
         M, N = x.shape
-        rows, block, warps = _tile(N, 4096)
-        # Each program leaves partial sums behind, so launch no more than keep the card busy.
+        block = triton.next_power_of_2(N)
+        rows, warps = (8192 // block, 16) if block > 2048 else (4096 // max(block, 64), 4)
+        # Each program leaves partial sums behind, so give each several steps, and launch no more
+        # than one for each multiprocessor.
         card = torch.cuda.get_device_properties(x.device)
-        programs = min(triton.cdiv(M, 4 * rows), 2 * card.multi_processor_count)
+        programs = min(triton.cdiv(M, 4 * rows), card.multi_processor_count)
         dx, partial = torch.empty_like(x), x.new_empty((programs, 2, N), dtype=torch.float32)
         _gradients_kernel[(programs,)](
             x, weight, mean, rstd, dy, dx, partial, M, N, *dy.stride(), rows, block,
-            STAGES=2, num_warps=warps,
+            num_warps=warps,
         )  # fmt: skip
         dw, db = partial.sum(0).to(x.dtype)
         return dx, dw, db, None

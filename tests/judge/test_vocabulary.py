@@ -5,9 +5,15 @@ import shutil
 import pytest
 from samples import ROOT
 
+from autograder.audit.mutants import mutate
 from autograder.course.layout import load_course
 from autograder.errors import UsageError
 from autograder.grades import score
+from autograder.magic.history import History
+from autograder.notebook.as_python import read_cells
+from autograder.notebook.cells import read_notebook
+from autograder.submission.locate import Entry, locate
+from autograder.submission.notebooks import work
 from autograder.submission.sources import open_submission
 
 COURSE = ROOT / "tests/fixtures/vocabulary"
@@ -106,6 +112,36 @@ def test_a_task_that_cannot_work_is_refused_in_one_line(grade, edits, words):
     with pytest.raises(UsageError, match=r"\A[^\n]*\Z") as error:
         grade("codec", *edits)
     assert words in str(error.value)
+
+
+CLASS = "class Scale:\n    def forward(ctx, x):\n        {}\n"
+WORKED, STUB = CLASS.format("return torch.zeros(1)"), CLASS.format("raise NotImplementedError")
+
+
+def test_the_audit_mutates_methods():
+    body = "# BEGIN SOLUTION scale\n        return torch.zeros(1)\n        # END SOLUTION"
+    (mutant,) = mutate(CLASS.format(body), "kinds.py", "scale", ())
+    assert mutant.change == "empty for zeros"
+
+
+def test_a_notebook_treats_a_class_as_it_does_a_function():
+    def work_after(*cells, ids):
+        history = History()
+        for count, cell in enumerate(cells, 1):
+            history.add(cell, count, str(count) if ids else None)
+        text = read_notebook("a.ipynb", history.notebook())["a.ipynb"]
+        return work(read_cells(text), "Scale", ()), text
+
+    code, older = work_after(WORKED, ids=True)[0], CLASS.format("return 1")
+    assert code
+    assert not work_after(STUB, ids=True)[0]
+    assert work_after(older, WORKED, STUB, ids=True)[0] == code
+    assert "return 1" not in work_after(older, WORKED, ids=False)[1]
+
+
+def test_a_class_is_found_in_a_renamed_file_that_does_not_parse():
+    tasks = load_course(COURSE).assignment().tasks
+    assert locate(tasks[0], tasks, {"mine.py": f"{WORKED}(("}) == Entry("mine.py", "Scale")
 
 
 @pytest.mark.gpu
