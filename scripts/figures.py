@@ -304,6 +304,10 @@ def two_walks(causal: bool) -> list[Item]:
     ]
 
 
+def _letters(text: str) -> Callable[[int, int], str]:
+    return lambda r, c: text[c]
+
+
 HW5: dict[str, list[Item]] = {
     "layer_norm": [
         Tensor(
@@ -322,14 +326,14 @@ HW5: dict[str, list[Item]] = {
     ],
     "rope": [
         *(
-            Tensor(label, (x, 0), (6, 8), (2, 8), owner, cell=lambda r, c, t=text: t[c])
+            Tensor(label, (x, 0), (6, 8), (2, 8), owner, cell=_letters(text))
             for label, x, owner, text in [
                 ("q (N, d)", 0, by_row, "abcdabcd"),
                 ("k (N, d)", 8, lambda r, c: 3 + r, "abcdabcd"),
                 ("v, left alone", 16, lambda r, c: SKIPPED, " " * 8),
             ]
         ),
-        Tensor("cos, sin", (27, 0), (6, 4), (2, 4), shared, cell=lambda r, c: "abcd"[c]),
+        Tensor("cos, sin", (27, 0), (6, 4), (2, 4), shared, cell=_letters("abcd")),
         Note("In a row, the two elements with one letter are a pair.", (15.5, 7.2)),
     ],
     "fused_cross_entropy": [

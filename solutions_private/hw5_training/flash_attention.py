@@ -153,8 +153,8 @@ def _store(ptr, head, rows, N, tile):
     tl.store(ptr + cells, tile, mask=rows[:, None] < N)
 
 
-# OWN, STEP, warps and stages, by kernel and d. OWN is a multiple of STEP. A backward kernel keeps more
-# tiles in its registers, so it owns fewer rows.
+# OWN, STEP, warps and stages, by kernel and d. OWN is a multiple of STEP. A backward kernel
+# keeps more tiles in its registers, so it owns fewer rows.
 _TILES = {
     _forward_kernel: {64: (128, 64, 8, 3), 128: (128, 64, 8, 3)},
     _dq_kernel: {64: (64, 64, 4, 3), 128: (128, 32, 8, 3)},

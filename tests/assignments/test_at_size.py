@@ -8,9 +8,10 @@ import pytest
 
 from autograder.audit import trials
 from autograder.course.layout import load_course
-from autograder.judge.case import Case, Function
+from autograder.judge.case import Case
 from autograder.judge.feedback.bugs import Failure
 from autograder.judge.repeats import rules_out_remembering
+from autograder.judge.student import Function
 from autograder.judge.task_runner import TaskRunner
 from autograder.submission.locate import Absent, Entry
 from autograder.submission.sources import open_submission
@@ -196,9 +197,10 @@ def verdict(grader, course):
             source = source.replace(old, new)
         files = {"kernel.py": IMPORTS + source}
         runner = TaskRunner(task, Entry("kernel.py", "f"), files, grader.launcher, [], 60, None)
+        function = Function(Case(runner, "cpu", 0), task.callees[0])
         with contextlib.closing(runner):
             try:
-                spot_check(Function(Case(runner, "cpu", 0)), blank(1 << 24), reads_all=True)
+                spot_check(function, blank(1 << 24), reads_all=True)
             except Failure as failure:
                 return failure.finding
         return None
