@@ -1,8 +1,6 @@
 """audit: grade kernels whose right verdict is known."""
 
-import concurrent.futures
 import functools
-import multiprocessing
 import os
 from collections.abc import Sequence
 from typing import Annotated
@@ -15,8 +13,8 @@ from autograder.cli import options as opt
 from autograder.course.layout import Assignment, Course, load_course
 from autograder.errors import require_linux
 from autograder.grades import score, wording
-from autograder.judge.grader import DEFAULT_TIMEOUT, Grader, Options
-from autograder.sandbox.orphans import end_with_parent
+from autograder.judge.grader import DEFAULT_TIMEOUT, Options
+from autograder.judge.parallel import process_grader, process_pool
 
 _MOST_PROCESSES = 14
 
@@ -51,8 +49,7 @@ def audit(
     options = Options(device.value, timeout, unconfined=True)
     processes = min(_MOST_PROCESSES, len(os.sched_getaffinity(0)), len(planned) // 4 + 1)
     verdicts = []
-    context = multiprocessing.get_context("spawn")
-    with concurrent.futures.ProcessPoolExecutor(processes, context, end_with_parent) as pool:
+    with process_pool(processes) as pool:
         for verdict in pool.map(functools.partial(_run, found, options, assignment), planned):
             if verdict.was_run:
                 _show(verdict)
@@ -63,13 +60,8 @@ def audit(
     raise typer.Exit(int(any(verdict.problem for verdict in verdicts)))
 
 
-_graders: list[Grader] = []  # one for each process, which ends with it
-
-
 def _run(course: Course, options: Options, assignment: Assignment, trial: Trial) -> Verdict:
-    if not _graders:
-        _graders.append(Grader(course, options))
-    return trials.run(_graders[0], assignment, trial)
+    return trials.run(process_grader(course, options), assignment, trial)
 
 
 def _show(verdict: Verdict) -> None:

@@ -15,6 +15,7 @@ from autograder.files import make_folder, write_json
 from autograder.grades import record, score, terminal
 from autograder.grades.results_json import results
 from autograder.judge.grader import DEFAULT_TIMEOUT, Grader, Options
+from autograder.judge.parallel import grade_in_parallel, room_for_graders
 from autograder.submission.sources import open_submission
 
 
@@ -125,6 +126,8 @@ def grade_and_show(
             timed = not options.public_only or any(task.speed for task in chosen)
             with Machine(course, on, device=options.device, timed=timed).announced() as machine:
                 result = grade_there(machine, course, assignment, submission, tasks, options, show)
+        elif (room := room_for_graders(options)) > 1:
+            result = grade_in_parallel(course, options, assignment, submission, tasks, show, room)
         else:
             with Grader(course, options) as grader:
                 result = grader.grade(assignment, submission, tasks, show)

@@ -58,7 +58,7 @@ class Grader:
         self.course, self.options = course, options
         self._secret = course.secret
         self._audit: _Audit | None = None
-        for_gpu = options.device != "cpu" and _may_have_gpu()
+        for_gpu = options.device != "cpu" and may_have_gpu()
         self._fork_server = InterruptibleForkServer(for_gpu=for_gpu)
         try:
             # These import torch, which takes seconds: the fork server is doing the same by now.
@@ -273,7 +273,7 @@ def software() -> dict[str, str]:
     return {"autograder": autograder.__version__, "python": platform.python_version(), **versions}
 
 
-def _may_have_gpu() -> bool:
+def may_have_gpu() -> bool:
     return any(Path("/dev", name).exists() for name in ("nvidiactl", "dxg"))
 
 
