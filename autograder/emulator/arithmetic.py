@@ -136,8 +136,9 @@ class Arithmetic(Accesses):
             if ret_ty.numel > 1:
                 raise Unsupported("a tile inside a combining function")
             return arg
-        shape = [int(side) for side in ret_ty.shape]
-        return self._measured(TensorHandle(np.full(shape, arg.data), arg.dtype.scalar))
+        data = np.empty(ret_ty.shape.values, arg.data.dtype)
+        data[...] = arg.data
+        return self._measured(TensorHandle(data, arg.dtype.scalar))
 
     def create_unsplat(self, arg: TensorHandle) -> TensorHandle:
         return TensorHandle(arg.data.reshape(1), arg.dtype.scalar) if arg.data.size == 1 else arg

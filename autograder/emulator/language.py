@@ -21,7 +21,7 @@ from triton.language.extra.cuda import libdevice as cuda_libdevice
 from triton.runtime import interpreter
 from triton.runtime.jit import JITFunction
 
-from autograder.emulator import casts, printing, reductions, syntax
+from autograder.emulator import casts, plans, printing, reductions, syntax
 from autograder.emulator.syntax import semantic
 
 _ABSENT = object()
@@ -32,6 +32,7 @@ _functions: dict[Callable[..., Any], Callable[..., Any]] = {}
 
 @contextlib.contextmanager
 def interpreted() -> Iterator[None]:
+    plans.check_settings()
     changes = _changes()
     for owner, name, _, new in changes:
         setattr(owner, name, new)
@@ -81,6 +82,7 @@ def _changes() -> list[tuple[Any, str, Any, Any]]:
     owners = [tl, tl.core, tl.math, tl.tensor, tl.dtype, tl.core.tensor_descriptor_base]
     owners += [tl.constexpr, tl.condition, libdevice, cuda_libdevice, JITFunction, *_BLOCK_POINTER]
     before = [dict(vars(owner)) for owner in owners]
+    _plan_builtins()
     interpreter._patch_lang(SimpleNamespace(__globals__={"tl": tl, "core": tl.core}))
     _mend_language()
     changes = [
@@ -99,6 +101,14 @@ def _restore(changes: list[tuple[Any, str, Any, Any]]) -> None:
             delattr(owner, name)
         else:
             setattr(owner, name, old)
+
+
+def _plan_builtins() -> None:
+    """Triton's interpreter then leaves these alone, but for the few that it has its own of."""
+    for owner in (tl, tl.core, tl.math, tl.tensor):
+        for name, member in list(vars(owner).items()):
+            if tl.core.is_builtin(member):
+                setattr(owner, name, plans.planned(member))
 
 
 def _mend_language() -> None:

@@ -1,4 +1,7 @@
-"""Every load, store and atomic of an interpreted launch, checked before it happens."""
+"""Every load, store and atomic of an interpreted launch, checked before it happens.
+
+On a small tile, `np.count_nonzero` takes a fraction of the time of `any`, `all`, `min` or `max`.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -8,6 +11,7 @@ import triton.language as tl
 from triton._C.libtriton import ir
 from triton.runtime.interpreter import TensorHandle
 
+from autograder.emulator import floats
 from autograder.emulator.arithmetic import Arithmetic, numpy_dtype
 from autograder.emulator.findings import Finding
 from autograder.emulator.poison import POISON
@@ -17,6 +21,12 @@ from autograder.emulator.trace import TileAccess, Trace
 
 Index = tuple[int, ...]  # of a program, along the grid's three axes
 Touch = tuple[Region, np.ndarray, np.ndarray]  # the cells touched, and the lane that touches each
+
+
+def _for_each(ptrs: Any, tile: Any) -> np.ndarray:
+    """The tile's value for each pointer. A descriptor's mask in Triton 3.6 is a bare array."""
+    data, shape = np.asarray(tile.data), ptrs.data.shape
+    return data if data.shape == shape else np.broadcast_to(data, shape)
 
 
 class Memory(Arithmetic):
@@ -57,23 +67,23 @@ class Memory(Arithmetic):
         is_volatile = hints[-1]  # the cache hints before it differ between versions of Triton
         dtype = numpy_dtype(ptrs.get_element_ty())
         result = np.zeros(ptrs.data.shape, dtype)
-        if not np.all(mask.data):  # from a descriptor in Triton 3.6, a bare array
+        if np.count_nonzero(active := np.asarray(mask.data)) < active.size:
             if other is None:
                 self.journal.clue("no_other", "This masked load has no `other=`.")
             else:
                 result[...] = other.data
             self.journal.clue("padding", "Lanes that this load masks off still hold a value.")
         tile = TensorHandle(result, ptrs.get_element_ty())
-        bits = result.reshape(-1).view(f"u{dtype.itemsize}")
+        bits = floats.bits(result.reshape(-1))
         for region, cells, lanes in self.resolve(ptrs, mask, "reads", tile):
             bits[lanes] = self.read((region, cells, lanes), tile, is_volatile)
         return tile
 
     def create_masked_store(self, ptrs: Any, value: Any, mask: Any, *hints: Any) -> None:
         dtype = numpy_dtype(ptrs.get_element_ty())
-        data = np.broadcast_to(value.data, ptrs.data.shape).astype(dtype, order="C")
+        data = _for_each(ptrs, value).astype(dtype, order="C")
         tile = TensorHandle(data, ptrs.get_element_ty())
-        bits = data.reshape(-1).view(f"u{dtype.itemsize}")
+        bits = floats.bits(data.reshape(-1))
         for region, cells, lanes in self.resolve(ptrs, mask, "writes", tile):
             self._forbid_garbage(tile, lanes)
             self.write((region, cells, lanes), bits)
@@ -106,21 +116,23 @@ class Memory(Arithmetic):
     def resolve(self, ptrs: Any, mask: Any, verb: str, values: TensorHandle) -> Iterator[Touch]:
         """What the active lanes touch in each tensor, if that is within its bounds."""
         width = numpy_dtype(ptrs.get_element_ty()).itemsize
-        lanes = np.flatnonzero(np.broadcast_to(mask.data, ptrs.data.shape))
+        active = _for_each(ptrs, mask).ravel()
+        lanes = active.nonzero()[0]
         addresses = ptrs.data.reshape(-1).view(np.int64)
-        place = self.journal.place()
+        touched, place = addresses[lanes], self.journal.place()
         self.races.tick(Access(verb, place[1], len(addresses)))
-        self.accessing(place, verb, ptrs.data.shape, addresses[lanes], width)
+        self.accessing(place, verb, ptrs.data.shape, touched, width)
         if self.trace:
-            active = np.broadcast_to(mask.data, ptrs.data.shape).astype(bool).ravel()
+            active = active.astype(bool)
             for region, cells, part in self.regions.split(addresses, np.arange(len(active)), width):
                 where = (self.programs[-1], *place, verb, region, width)
                 self.trace.record(TileAccess(*where, cells, part, active[part], values))
-        for region, cells, part in self.regions.split(addresses[lanes], lanes, width):
-            if cells.min() >= 0 and cells.max() < region.size // width:
-                yield region, cells, part
+        for region, cells, part in self.regions.split(touched, lanes, width):
+            count = region.size // width
+            if np.count_nonzero(cells.view(np.uint64) >= count):  # a negative one is huge too
+                self.out_of_bounds(region, cells, count, verb)
             else:
-                self.out_of_bounds(region, cells, region.size // width, verb)
+                yield region, cells, part
 
     def accessing(
         self, place: tuple[str, int], verb: str, shape: Index, addresses: np.ndarray, width: int
@@ -164,7 +176,7 @@ class Memory(Arithmetic):
         (region, cells, lanes), width = touch, tile.data.itemsize
         self._forbid_changing_input(region, cells)
         self._forbid_garbage(tile, lanes)
-        if reads and width > 1 and (region.cells(width)[cells] == POISON[width]).any():
+        if reads and width > 1 and np.count_nonzero(region.cells(width)[cells] == POISON[width]):
             message = f"This atomic updates {region.name}, which nothing has initialised."
             raise self.journal.stop("uninitialised", message)
         history = region.history(width)
@@ -203,7 +215,7 @@ class Memory(Arithmetic):
     ) -> np.ndarray:
         """Reading poison is a fault only if it matters. A max would skip a NaN, so vary it."""
         dtype = tile.data.dtype
-        if dtype.itemsize == 1 or not (unset := values == POISON[dtype.itemsize]).any():
+        if dtype.itemsize == 1 or not np.count_nonzero(unset := values == POISON[dtype.itemsize]):
             return values
         self.journal.clue("uninitialised", f"This reads {region.name} before anything wrote it.")
         is_float = tile.dtype.scalar.is_floating()

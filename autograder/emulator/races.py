@@ -81,8 +81,10 @@ class Races:
 
     def conflict(self, ticks: np.ndarray) -> tuple[int, int] | None:
         """The position and tick of an access by another program that no atomic orders."""
+        if not np.count_nonzero(ticks):
+            return None
         foreign = (ticks > 0) & (ticks < self.starts[-1])
-        if not foreign.any():
+        if not np.count_nonzero(foreign):
             return None
         if self._horizons is None:
             self._horizons = self._find_horizons()

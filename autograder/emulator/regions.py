@@ -28,6 +28,7 @@ class Region:
     size: int  # bytes
     read_only: bool = False
     tensors: dict[str, torch.Tensor] = field(default_factory=dict)  # the arguments that view it
+    _cells: dict[int, np.ndarray] = field(default_factory=dict)
     _histories: dict[int, LastAccesses] = field(default_factory=dict)
 
     @functools.cached_property
@@ -35,7 +36,9 @@ class Region:
         return np.ctypeslib.as_array((ctypes.c_uint8 * self.size).from_address(self.address))
 
     def cells(self, width: int) -> np.ndarray:
-        return self.bytes[: self.size // width * width].view(f"u{width}")
+        if width not in self._cells:
+            self._cells[width] = self.bytes[: self.size // width * width].view(f"u{width}")
+        return self._cells[width]
 
     def history(self, width: int) -> LastAccesses:
         if width not in self._histories:
@@ -74,8 +77,8 @@ class Regions:
         """Each region that `addresses` point into, with its cells and their lanes."""
         if not len(lanes):
             return
-        tags = addresses >> _TAG
-        if tags.min() == tags.max() and 0 < (tag := int(tags[0])) <= len(self._tagged):
+        tag = addresses.item(0) >> _TAG
+        if 0 < tag <= len(self._tagged) and not np.count_nonzero(addresses >> _TAG != tag):
             region = self._tagged[tag - 1]
             yield region, (addresses - ((tag << _TAG) + region.address)) // width, lanes
             return
