@@ -28,6 +28,7 @@ _CHECKED_ROUNDS = 2  # by chance
 _SUSPECT = 0.9  # a round that is this much faster than all the checked ones is checked too
 _READ_ADVANTAGE = 1.3  # pure reads can beat a copy, though by nothing like this
 _HOST_MICROSECONDS = 500  # of Python in each of many calls in a row, with room to spare
+_HOST_WITH_BACKWARD = 2000  # two passes, and autograd
 
 
 def time_against(
@@ -125,7 +126,9 @@ def _measure(
         message = f"A time of {mine:.1f} µs would take more than the card's memory bandwidth."
         raise Failure(Finding("implausible_time", message))
     extra = max(2, min(32, int(10_000 / mine)))
-    mine = _corroborated(mine, ((one_round(1 + extra)[1] - min(answers)) / extra for _ in range(5)))
+    clocked = ((one_round(1 + extra)[1] - min(answers)) / extra for _ in range(5))
+    host = _HOST_WITH_BACKWARD if function._callee.gradients else _HOST_MICROSECONDS
+    mine = _corroborated(mine, clocked, host)
     return Timing(shape_label(inputs), mine, theirs, least / mine / bandwidth)
 
 
@@ -139,14 +142,16 @@ def _bytes(tensor: torch.Tensor) -> int:
     return min(tensor.nbytes, tensor.untyped_storage().nbytes())  # a broadcast is read once
 
 
-def _corroborated(reported: float, clocked: Iterable[float]) -> float:
+def _corroborated(
+    reported: float, clocked: Iterable[float], host: float = _HOST_MICROSECONDS
+) -> float:
     """Check the worker's reported time against the judge's clock, and raise it if too low.
 
     A gap within the stopwatch's head start may just be slow Python, so it is not flagged.
     """
     floor = math.inf
     for each in clocked:
-        floor = min(floor, (each - _HOST_MICROSECONDS) / 1.5)
+        floor = min(floor, (each - host) / 1.5)
         if floor <= reported:
             return reported
     if floor > reported + stopwatch.LONGEST_HEAD_START:

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 # The GPU idles before the clock starts, while the host queues the launches. A busy host can be
 # several times slower than an idle one, so the head start is twice what recent calls needed.
-_SHORTEST_HEAD_START, LONGEST_HEAD_START = 250, 1500  # µs
+_SHORTEST_HEAD_START, LONGEST_HEAD_START = 250, 4000  # µs
 _CYCLES_PER_MICROSECOND = 2000  # a card with a slower clock idles a little longer
 
 # Bound here, before any student code can replace them.

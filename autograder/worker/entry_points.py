@@ -16,11 +16,14 @@ class EntryPoints:
         self.found: dict[str, Any] = {}  # by the name that the task gives each
         self._journal, self._file = journal, file
         self._modules: dict[tuple[str, str], torch.nn.Module] = {}  # built once, so never timed
+        self._empty: dict[str, bool] = {}  # reading the source takes longer than many a timed call
 
     def problem(self, name: str) -> Finding | None:
         if not callable(self.found.get(name)):
             return Finding("missing", f"{self._file} does not define the function {name}.")
-        return Finding("not_started", "Not started.") if body_of(self.found[name]) == [] else None
+        if name not in self._empty:
+            self._empty[name] = body_of(self.found[name]) == []
+        return Finding("not_started", "Not started.") if self._empty[name] else None
 
     def function(self, name: str, callee: Callee, args: Any) -> Callable[..., Any]:
         found = self.found[name]

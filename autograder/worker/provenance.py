@@ -77,6 +77,7 @@ class Provenance:
         self._exported = False  # data has left torch's sight during this call
         self._scalars: dict[float, Finding] = {}  # computed by torch, and read into Python
         self.active = False
+        self.in_trial = False  # of autotuning, whose `restore_value` copies inputs
 
     @contextlib.contextmanager
     def watching(
@@ -196,7 +197,7 @@ class Provenance:
             return next(filter(None, inherited))
         if (
             name in _COPIES
-            and not self._job.copies
+            and not (self._job.copies or self.in_trial)
             and any(s.name not in ("", UPSTREAM) for s in sources)
         ):
             return self._journal.finding("copied_input", "The input is copied outside a kernel.")

@@ -256,10 +256,12 @@ class Session(hooks.Observer):
             message = "triton.autotune chooses among several configurations."
             self._lasting.append(self.journal.finding("autotune", message))
         launches, buffers = len(self.journal.launches), len(self.journal.buffers)
+        self._provenance.in_trial = True
         try:
             with self._unclocked() if self.tunes_for_speed else contextlib.nullcontext():
                 yield
         finally:
+            self._provenance.in_trial = False
             del self.journal.launches[launches:], self.journal.buffers[buffers:]
 
     @contextlib.contextmanager

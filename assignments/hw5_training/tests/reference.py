@@ -110,7 +110,8 @@ def cross_entropy(logits, targets, ignore_index, scale):
     losses = counts * (x.logsumexp(1, keepdim=True) - (x * is_target).sum(1, keepdim=True))
     p, one = x.softmax(1), is_target.double()
     c = (2 * x.shape[1] + 16 * x.abs().amax(1, keepdim=True) + 64) * U
-    bound = counts * (abs(scale) * (c + 2 * ROUNDOFF.get(logits.dtype, U)) * (p + one) + TINY)
+    share = c + 2 * ROUNDOFF.get(logits.dtype, U)
+    bound = counts * (abs(scale) * (share * (p + one) + TINY) + TINY)
     return (
         Expected(losses[:, 0], (counts * c)[:, 0], name="the losses"),
         Expected(counts * scale * (p - one), bound, logits.dtype, "the gradient in logits"),
