@@ -1,7 +1,7 @@
-"""A batch of matrix products, in full float32.
+"""A batch of matrix products, as accurate as float32.
 
 Hint: the batch is one more axis of the grid. On a GPU, tl.dot rounds float32 to TF32 unless you
-tell it not to.
+tell it not to: input_precision="ieee" and "bf16x6" are both accurate enough.
 
 Run the tests with: make test HW=practice TASK=batched_matmul
 """

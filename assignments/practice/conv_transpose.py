@@ -1,7 +1,8 @@
 """Transposed 2-D convolution: a scatter, turned into a gather.
 
-Hint: ask which input pixel reaches each output pixel through each tap, if any does. In a kernel,
-// and % round towards zero, so -1 // 2 is 0.
+Hint: ask which input pixel reaches each output pixel through each tap, if any does. Pixels that
+are a stride apart use the same taps, and for each tap the sum over channels is a matrix product.
+In a kernel, // and % round towards zero, so -1 // 2 is 0.
 
 Run the tests with: make test HW=practice TASK=conv_transpose
 """
@@ -26,9 +27,10 @@ def conv_transpose_kernel(
     out_h,
     out_w,
     BLOCK_O: tl.constexpr,
+    BLOCK_C: tl.constexpr,
     BLOCK_SIZE: tl.constexpr,
 ):
-    """Each program writes BLOCK_SIZE consecutive pixels of BLOCK_O channels of one image."""
+    """Each program writes BLOCK_SIZE pixels of one row, a stride apart, in BLOCK_O channels."""
     raise NotImplementedError("conv_transpose")
 
 

@@ -77,8 +77,11 @@ def batch_norm_triton(
     # BEGIN SOLUTION batch_norm
     n, c = x.shape
     y, mean, rstd = torch.empty_like(x), x.new_empty(c), x.new_empty(c)
-    grid = (triton.cdiv(c, 32),)
-    batch_norm_kernel[grid](x, gamma, beta, y, mean, rstd, eps, n, c, BLOCK_N=128, BLOCK_C=32)
+    # There are few programs, so each needs many loads in flight to keep the memory busy: hence
+    # tall tiles, and enough warps to hold them.
+    batch_norm_kernel[(triton.cdiv(c, 32),)](
+        x, gamma, beta, y, mean, rstd, eps, n, c, BLOCK_N=1024, BLOCK_C=32, num_warps=16
+    )
     return y, mean, rstd
     # END SOLUTION
 
@@ -139,8 +142,9 @@ def batch_norm_backward_triton(
     # BEGIN SOLUTION batch_norm_backward
     n, c = x.shape
     results = torch.empty_like(x), x.new_empty(c), x.new_empty(c)
+    # Shorter tiles than the forward pass's: each step loads two, and two sums stay in registers.
     batch_norm_backward_kernel[(triton.cdiv(c, 32),)](
-        dy, x, gamma, mean, rstd, *results, n, c, BLOCK_N=128, BLOCK_C=32
+        dy, x, gamma, mean, rstd, *results, n, c, BLOCK_N=256, BLOCK_C=32, num_warps=8
     )
     return results
     # END SOLUTION

@@ -1,7 +1,7 @@
-"""A batch of matrix products, in full float32.
+"""A batch of matrix products, as accurate as float32.
 
 Hint: the batch is one more axis of the grid. On a GPU, tl.dot rounds float32 to TF32 unless you
-tell it not to.
+tell it not to: input_precision="ieee" and "bf16x6" are both accurate enough.
 
 Run the tests with: make test HW=practice TASK=batched_matmul
 """
@@ -37,7 +37,9 @@ def batched_matmul_kernel(
         b_offsets = (batch * k + inner[:, None]) * n + cols[None, :]
         a = tl.load(a_ptr + a_offsets, mask=a_mask, other=0.0)
         b = tl.load(b_ptr + b_offsets, mask=b_mask, other=0.0)
-        acc += tl.dot(a, b, input_precision="ieee")  # the default, TF32, keeps only 10 bits
+        # The default, TF32, keeps only 10 bits, and "ieee" gives up the tensor cores. This splits
+        # each float32 into three bfloat16 parts, and adds the six largest of their nine products.
+        acc += tl.dot(a, b, input_precision="bf16x6")
     mask = (rows[:, None] < m) & (cols[None, :] < n)
     tl.store(out_ptr + (batch * m + rows[:, None]) * n + cols[None, :], acc, mask=mask)
     # END SOLUTION
@@ -49,6 +51,6 @@ def batched_matmul_triton(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     (batch, m, k), n = a.shape, b.shape[2]
     out = a.new_empty((batch, m, n))
     grid = (triton.cdiv(m, 64), triton.cdiv(n, 64), batch)
-    batched_matmul_kernel[grid](a, b, out, m, n, k, BLOCK_M=64, BLOCK_N=64, BLOCK_K=16)
+    batched_matmul_kernel[grid](a, b, out, m, n, k, BLOCK_M=64, BLOCK_N=64, BLOCK_K=32)
     return out
     # END SOLUTION

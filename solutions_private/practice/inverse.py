@@ -56,6 +56,9 @@ def inverse_triton(a: torch.Tensor) -> torch.Tensor:
     # BEGIN SOLUTION inverse
     batch, n, _ = a.shape
     out = torch.empty_like(a)
-    inverse_kernel[(batch,)](a, out, n, BLOCK_SIZE=triton.next_power_of_2(n))
+    size = triton.next_power_of_2(n)
+    # Each step is a chain of reductions, and those across warps wait at barriers. So use as few
+    # warps as will hold the tiles in registers: one, up to 32 × 32.
+    inverse_kernel[(batch,)](a, out, n, BLOCK_SIZE=size, num_warps=max(1, size * size // 1024))
     return out
     # END SOLUTION

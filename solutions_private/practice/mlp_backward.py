@@ -41,7 +41,9 @@ def matmul_kernel(
         b_offsets = inner[:, None] * stride_bk + cols[None, :] * stride_bn
         a = tl.load(a_ptr + a_offsets, mask=a_mask, other=0.0)
         b = tl.load(b_ptr + b_offsets, mask=b_mask, other=0.0)
-        acc += tl.dot(a, b, input_precision="ieee")  # the default, TF32, keeps only 10 bits
+        # The default, TF32, keeps only 10 bits, and "ieee" gives up the tensor cores. This splits
+        # each float32 into three bfloat16 parts, and adds the six largest of their nine products.
+        acc += tl.dot(a, b, input_precision="bf16x6")
     offsets = rows[:, None] * n + cols[None, :]
     mask = (rows[:, None] < m) & (cols[None, :] < n)
     if h_ptr is not None:  # settled when the kernel is compiled
@@ -54,9 +56,11 @@ def matmul_kernel(
 def _matmul(a: torch.Tensor, b: torch.Tensor, h: torch.Tensor | None = None) -> torch.Tensor:
     (m, k), n = a.shape, b.shape[1]
     out = a.new_empty((m, n))
-    grid = (triton.cdiv(m, 64), triton.cdiv(n, 64))
+    # A single row would waste most of a square tile. Narrow tiles also give it more programs.
+    block_m, block_n, block_k, warps = (16, 32, 128, 4) if m == 1 else (128, 128, 32, 8)
+    grid = (triton.cdiv(m, block_m), triton.cdiv(n, block_n))
     matmul_kernel[grid](
-        a, b, h, out, m, n, k, *a.stride(), *b.stride(), BLOCK_M=64, BLOCK_N=64, BLOCK_K=16
+        a, b, h, out, m, n, k, *a.stride(), *b.stride(), block_m, block_n, block_k, num_warps=warps
     )
     return out
 

@@ -101,7 +101,7 @@ INPUTS = {
     ),
     "spmv": (
         lambda fill, m, n: sparse(fill, shuffled_lengths(m, n), n),
-        [(11, 9), (3, 1200)],
+        [(11, 9), (37, 9), (3, 1200)],
         (3001, 301),
     ),
     "batched_matmul": (
