@@ -28,6 +28,7 @@ class Call:
     args: tuple[Any, ...]
     result: Any = None  # until it has returned
     callee: Callee = field(default=Callee("", ()), kw_only=True)
+    unchanged: dict[str, torch.Tensor] = field(default_factory=dict)  # inputs that it may write
 
 
 @dataclass(frozen=True)

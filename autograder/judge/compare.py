@@ -11,15 +11,26 @@ from autograder.emulator.poison import is_poison
 from autograder.judge.feedback.bugs import Failure
 from autograder.sandbox.values import Other
 
+_UNNAMED = "the result"
+
 
 @dataclass(frozen=True)
 class Expected:
-    """The reference's value, how far each element may be from it, and the result's dtype."""
+    """The reference's value, how far each element may be from it, and the result's dtype.
+
+    `name` is what a failure's message calls the result, such as "dx".
+    """
 
     value: torch.Tensor
     bound: torch.Tensor | float = 0.0
     dtype: torch.dtype = torch.float32
-    name: str = "the result"
+    name: str = _UNNAMED
+
+
+class Results(tuple[Any, ...]):
+    """Several results of one call, with the names that the grader knows, by position."""
+
+    names: dict[int, str]
 
 
 Pattern = Literal["unwritten", "transposed", "not_finite", "zero", "small", "factor", "other"]
@@ -60,14 +71,18 @@ def assert_matches(result: Any, expected: Expected | tuple[Expected, ...]) -> No
         _compare(result.to(expected.value.device), expected)
         return
     if not isinstance(result, tuple) or len(result) != len(expected):
-        names = ", ".join(item.name for item in expected)
-        message = f"The function should return ({names}), but it returned {_what(result)}."
+        names = [item.name for item in expected]
+        wanted = f"a tuple of {len(names)}" if _UNNAMED in names else f"({', '.join(names)})"
+        message = f"The function should return {wanted}, but it returned {_what(result)}."
         raise Failure(Finding("shape", message))
-    for part, item in zip(result, expected, strict=True):
+    known = getattr(result, "names", {})
+    for index, (part, item) in enumerate(zip(result, expected, strict=True)):
+        if isinstance(item, Expected) and item.name == _UNNAMED and len(expected) > 1:
+            item = replace(item, name=known.get(index, f"result {index + 1} of {len(expected)}"))
         assert_matches(part, item)
 
 
-def assert_form(result: Any, shape: Any, dtype: torch.dtype, name: str = "the result") -> None:
+def assert_form(result: Any, shape: Any, dtype: torch.dtype, name: str = _UNNAMED) -> None:
     """Fail the test unless `result` is a tensor of this shape and dtype."""
     if not isinstance(result, torch.Tensor):
         raise Failure(Finding("shape", f"{_cap(name)} should be a tensor, not {_what(result)}."))

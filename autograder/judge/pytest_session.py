@@ -5,6 +5,7 @@ import dataclasses
 import io
 import os
 import sys
+import traceback
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ from pytest_jsonreport.plugin import JSONReport
 
 from autograder import validation
 from autograder.errors import GraderError, UsageError
+from autograder.files import PACKAGE
 from autograder.grades.record import Check
 from autograder.judge.feedback.bugs import BugKind
 from autograder.judge.plugin import Group, JudgePlugin, Outcome, case_id
@@ -76,14 +78,14 @@ def run_tests(judge: JudgePlugin, folders: Sequence[Path]) -> tuple[tuple[Check,
         and not judge.plan[item.nodeid].group.hidden
         and judge.plan[item.nodeid].device == "cpu"
     )
-    return _checks(judge, tests), next(failing, "")
+    return _checks(judge, tests, session.tracebacks), next(failing, "")
 
 
 def _run_pytest(
     folders: Sequence[Path], *flags: str, judge: JudgePlugin | None = None
 ) -> tuple["_Session", dict[str, Any]]:
     """The session, and each test's report by its node id."""
-    reporter, session = JSONReport(), _Session()
+    reporter, session = JSONReport(), _Session(folders[0].parent)
     with _isolated(folders[0]):
         arguments = [*map(str, folders), f"--rootdir={folders[0].parent}", *_OPTIONS, *flags]
         status = pytest.main(arguments, plugins=[*filter(None, [judge]), reporter, session])
@@ -92,13 +94,16 @@ def _run_pytest(
     report = reporter.report or {}
     broken = [item for item in report.get("collectors", ()) if item["outcome"] == "failed"]
     if broken:
-        raise GraderError(f"The course's tests cannot be loaded:\n{broken[0]['longrepr']}")
+        cause = session.tracebacks.get(broken[0]["nodeid"]) or broken[0]["longrepr"]
+        raise GraderError(f"The course's tests cannot be loaded:\n{cause}")
     if status == pytest.ExitCode.INTERRUPTED:
         raise KeyboardInterrupt
     return session, {test["nodeid"]: test for test in report.get("tests", ())}
 
 
-def _checks(judge: JudgePlugin, tests: dict[str, Any]) -> tuple[Check, ...]:
+def _checks(
+    judge: JudgePlugin, tests: dict[str, Any], tracebacks: Mapping[str, str]
+) -> tuple[Check, ...]:
     """Every planned test needs an outcome: the report alone calls an interrupted test passed."""
     outcomes: dict[Group, dict[str, Outcome]] = defaultdict(dict)
     for node, plan in judge.plan.items():
@@ -109,7 +114,8 @@ def _checks(judge: JudgePlugin, tests: dict[str, Any]) -> tuple[Check, ...]:
             continue
         if "metadata" not in test or "call" not in test:
             stages = [test.get(stage, {}).get("longrepr", "") for stage in ("setup", "call")]
-            raise GraderError(f"The test {node} did not reach a verdict.\n{''.join(stages)}")
+            cause = tracebacks.get(node) or "".join(stages)
+            raise GraderError(f"The test {node} did not reach a verdict.\n{cause}")
         outcome = validation.load(Outcome, test["metadata"])
         outcome = dataclasses.replace(
             outcome, message=judge.investigated.get(node, outcome.message)
@@ -148,7 +154,16 @@ def _check(group: Group, outcomes: list[Outcome], kinds: Mapping[str, BugKind]) 
 class _Session:
     """Keeps the tests, and discards pytest's output. A debugged kernel keeps the real terminal."""
 
-    items: Sequence[pytest.Function] = ()
+    def __init__(self, assignment: Path) -> None:
+        self._assignment = assignment
+        self.items: Sequence[pytest.Function] = ()
+        self.tracebacks: dict[str, str] = {}  # by pytest's node id
+
+    def pytest_exception_interact(
+        self, node: pytest.Item | pytest.Collector, call: pytest.CallInfo[Any]
+    ) -> None:
+        if call.excinfo:
+            self.tracebacks[node.nodeid] = _short_traceback(call.excinfo.value, self._assignment)
 
     def pytest_collection_finish(self, session: pytest.Session) -> None:
         self.items = [item for item in session.items if isinstance(item, pytest.Function)]
@@ -156,6 +171,17 @@ class _Session:
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(self, session: pytest.Session) -> None:
         session.config.get_terminal_writer()._file = io.StringIO()
+
+
+def _short_traceback(error: BaseException, assignment: Path) -> str:
+    """The assignment's own frames, and any of the grader's below them. Empty if it has none."""
+    frames: list[traceback.FrameSummary] = []
+    for frame in traceback.extract_tb(error.__traceback__):
+        path = Path(frame.filename)
+        if path.is_relative_to(assignment) or (frames and path.is_relative_to(PACKAGE)):
+            frames.append(frame)
+    lines = [*traceback.format_list(frames), *traceback.format_exception_only(error)]
+    return "".join(lines).rstrip() if frames else ""
 
 
 @contextlib.contextmanager

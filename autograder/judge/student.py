@@ -9,6 +9,7 @@ import torch
 from autograder.emulator.tensors import copy_with_layout, map_tensors, tensors_in
 from autograder.errors import GraderError, UsageError
 from autograder.judge.case import Call, Case
+from autograder.judge.compare import Results
 from autograder.sandbox.protocol import Callee, Device, Reply
 from autograder.text import suggest
 from autograder.timing.backward import as_tuple
@@ -33,9 +34,20 @@ class Function:
         leaves = [tensor for tensor in tensors_in(args) if tensor.requires_grad]
         if leaves and torch.is_grad_enabled() and not self._callee.gradients:
             return _ThroughWorker.apply(self, args, *leaves)
-        return self._call(args).result
+        return self._with_names(self._call(args).result)
 
     apply = __call__
+
+    def _with_names(self, result: Any) -> Any:
+        """Gradients come last in a tuple, and a C function's outputs are all of it."""
+        outputs = self._case.runner.task.outputs
+        names = [f"the output `{each.partition(':')[0].strip()}`" for each in outputs]
+        names += [f"the gradient of {name}" for name in self._callee.gradients]
+        if not names or not isinstance(result, tuple):
+            return result
+        named = Results(result)
+        named.names = dict(enumerate(names, len(result) - len(names)))
+        return named
 
     def _request(self, device: Device, do: str, args: Any, **more: Any) -> tuple[Reply, Any]:
         return self._case.request(device, do, (*self._first, *args), self._callee, **more)
@@ -46,6 +58,9 @@ class Function:
         case.calls.append(call)
         _, value = case.request(case.device, "call", call.args, self._callee, **more)
         call.result = self._written_back(value, args)
+        for name, before, after in zip(self._callee.names, call.args, args, strict=False):
+            if name in writes and torch.is_tensor(before) and torch.equal(before, after.cpu()):
+                call.unchanged[name] = before
         return call
 
     def _written_back(self, value: Any, args: Sequence[Any]) -> Any:

@@ -1,20 +1,26 @@
 """Autograd, written inputs, allowed operators and other arguments, on a course of one task each."""
 
 import shutil
+from types import SimpleNamespace
 
 import pytest
+import torch
 from samples import ROOT
 
 from autograder.audit.mutants import mutate
 from autograder.course.layout import load_course
-from autograder.errors import UsageError
+from autograder.errors import GraderError, UsageError
 from autograder.grades import score
+from autograder.judge.feedback.bugs import Failure
+from autograder.judge.student import Function
 from autograder.magic.history import History
 from autograder.notebook.as_python import read_cells
 from autograder.notebook.cells import read_notebook
+from autograder.sandbox.protocol import Callee
 from autograder.submission.locate import Entry, locate
 from autograder.submission.notebooks import work
 from autograder.submission.sources import open_submission
+from autograder.testing import Expected, assert_matches
 
 COURSE = ROOT / "tests/fixtures/vocabulary"
 SAVE, LOAD = "ctx.save_for_backward(x, w)", "x, w = ctx.saved_tensors"
@@ -112,6 +118,38 @@ def test_a_task_that_cannot_work_is_refused_in_one_line(grade, edits, words):
     with pytest.raises(UsageError, match=r"\A[^\n]*\Z") as error:
         grade("codec", *edits)
     assert words in str(error.value)
+
+
+def test_an_unnamed_result_is_told_by_its_position():
+    one = torch.ones(3)
+    with pytest.raises(Failure, match="In result 2 of 2, every"):
+        assert_matches((one, one), (Expected(one), Expected(2 * one)))
+    with pytest.raises(Failure, match="should return a tuple of 2, but"):
+        assert_matches(one, (Expected(one), Expected(one)))
+
+
+@pytest.mark.parametrize(
+    "outputs, gradients, words",
+    [((), ("x",), "the gradient of x"), (("a: float32", "b: float32"), (), "the output `b`")],
+)
+def test_gradients_and_a_c_function_s_outputs_have_names(outputs, gradients, words):
+    case = SimpleNamespace(runner=SimpleNamespace(task=SimpleNamespace(outputs=outputs)))
+    function, one = Function(case, Callee("f", ("x",), gradients=gradients)), torch.ones(3)
+    with pytest.raises(Failure, match=f"In {words}, every"):
+        assert_matches(function._with_names((one, one)), (Expected(one), Expected(2 * one)))
+
+
+def test_a_written_input_that_stays_as_it_was_is_named(grade):
+    edits = IN_PLACE, "product(x, x.new_full((1,), 2))", "whole, Expected(expected)"
+    (check,) = grade("double", *edits, "whole[:, 2:7], Expected(expected[:, 2:7])").checks
+    assert "The call leaves x unchanged." in check.message and "copy" not in check.message
+
+
+@pytest.mark.parametrize("line", ["a, b = randn(2, 3, 5).unbind()", "task = pytest.mark.task"])
+def test_an_error_in_a_test_shows_only_the_course_s_frames(grade, line):
+    with pytest.raises(GraderError, match="NameError: name 'oops'") as error:
+        grade("codec", line, "oops")
+    assert str(error.value).count('File "') == 1 and "test_public.py" in str(error.value)
 
 
 CLASS = "class Scale:\n    def forward(ctx, x):\n        {}\n"

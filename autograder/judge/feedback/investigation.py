@@ -59,6 +59,8 @@ def compare(failure: Failure, call: Call, guide: Guide | None) -> Evidence:
             facts = guide, call.args, part, got, right
             evidence.resembles = resemblance.usual_mistake(*facts)
             evidence.relation = "" if evidence.resembles else resemblance.one_tile(*facts)
+        if unchanged := [name for name, arg in call.unchanged.items() if _is(arg, got.cpu())]:
+            evidence.relation = f"The call leaves {unchanged[0]} unchanged."
         if part is not None and not (evidence.resembles or evidence.relation):
             evidence.relation = resemblance.relation(call.args, [*call.callee.names], got, right)
     return evidence

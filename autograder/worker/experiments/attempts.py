@@ -115,7 +115,8 @@ class Experiments:
         self, trace: reading.AccessLog, inputs: dict[str, Any], result: Any, reply: Reply
     ) -> Iterator[tuple[Finding, Any]]:
         tensors = [(name, t, "reads") for name, t in inputs.items() if torch.is_tensor(t)]
-        tensors += [("the result", t, "writes") for t in tensors_in(result)]
+        names = {id(t): name for name, t, _ in tensors}  # a result may be a written input
+        tensors += [(names.get(id(t), "the result"), t, "writes") for t in tensors_in(result)]
         strides = {stride for _, tensor, _ in tensors for stride in tensor.stride()}
         for name, tensor, verb in tensors:
             sites = trace.sites(tensor, verb)
