@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Literal
 
 from autograder.audit.mutants import mutate
-from autograder.audit.variants import Variant, load_variants, solution_files
+from autograder.audit.variants import Variant, load_variants, plain_solution, solution_files
 from autograder.course.layout import Assignment
 from autograder.errors import UsageError
 from autograder.grades import score
@@ -16,6 +16,7 @@ from autograder.judge.grader import Grader
 from autograder.submission.sources import Submission
 
 _UNDECIDED = ("slow", "slow_compile", "unsupported")
+_SOLUTION = "the solution"
 
 Role = Literal["right", "wrong", "mutant", "equivalent", "slow"]
 
@@ -57,6 +58,18 @@ class Verdict:
         undecided = any(check.kind in _UNDECIDED for check in self.result.checks)
         return "FAILS" if failed else "UNDECIDED" if undecided else ""
 
+    @property
+    def solution_fails(self) -> bool:
+        return self.trial.name == _SOLUTION and self.problem == "FAILS"
+
+    def voids(self, other: "Verdict") -> bool:
+        """A mutant says nothing of tests that its solution fails too. See `run` for which apply."""
+        if not self.solution_fails or self.trial.seed:
+            return False
+        shared = self.file == other.file and not self.result.speed
+        mutated = other.trial.role in ("mutant", "equivalent")
+        return mutated and (shared or self.trial.task == other.trial.task)
+
 
 def plan(assignment: Assignment, task_ids: Sequence[str], seeds: int) -> Iterator[Trial]:
     known, solutions = load_variants(assignment), solution_files(assignment)
@@ -69,11 +82,11 @@ def plan(assignment: Assignment, task_ids: Sequence[str], seeds: int) -> Iterato
     for task in assignment.select(task_ids):
         if not task.entry:
             continue
-        solution = Variant(task.id, "the solution")
+        own = [Variant(task.id, _SOLUTION), *plain_solution(assignment, task)]
         if task.speed:
-            yield from trials("slow", [*known.slow, solution], task.id)
+            yield from trials("slow", [*known.slow, *own], task.id)
         else:
-            for trial in trials("right", [solution, *known.right], task.id):
+            for trial in trials("right", [*own, *known.right], task.id):
                 yield from (replace(trial, seed=seed) for seed in range(seeds))
         yield from trials("wrong", known.wrong, task.id)
         mutants = mutate(solutions[task.file], task.file, task.id, known.unmutated)

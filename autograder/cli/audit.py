@@ -48,15 +48,13 @@ def audit(
     require_linux()
     options = Options(device.value, timeout, unconfined=True)
     processes = min(_MOST_PROCESSES, len(os.sched_getaffinity(0)), len(planned) // 4 + 1)
-    verdicts = []
+    verdicts: list[Verdict] = []
     with process_pool(processes) as pool:
         for verdict in pool.map(functools.partial(_run, found, options, assignment), planned):
-            if verdict.was_run:
+            if verdict.was_run and not any(earlier.voids(verdict) for earlier in verdicts):
                 _show(verdict)
-                verdicts.append(verdict)
+            verdicts.append(verdict)
     _summarise(verdicts)
-    if unrun := len(planned) - len(verdicts):
-        print(f"Kernels in CUDA C++ that were not run, for want of nvcc or a GPU: {unrun}")
     raise typer.Exit(int(any(verdict.problem for verdict in verdicts)))
 
 
@@ -77,12 +75,18 @@ def _show(verdict: Verdict) -> None:
     details = [wording.timing_table(c.timings, result.speed) for c in result.checks if c.timings]
     if verdict.problem:
         details += [check.staff_message or check.message for check in wording.explained(result)[:1]]
+    if verdict.solution_fails and verdict.kind == "changed_input":
+        details.append("If the task works in place, list the input in `writes` in assignment.toml.")
     for line in "\n".join(details).splitlines():
         print(f"{'':12}{line}")
     print(end="", flush=True)
 
 
-def _summarise(verdicts: Sequence[Verdict]) -> None:
+def _summarise(every: Sequence[Verdict]) -> None:
+    failing = [verdict for verdict in every if verdict.solution_fails]
+    voiding = [solution for solution in failing if any(map(solution.voids, every))]
+    verdicts = [v for v in every if v.was_run and not any(each.voids(v) for each in voiding)]
+
     def tally(*roles: str) -> str:
         chosen = [verdict for verdict in verdicts if verdict.trial.role in roles]
         return f"{sum(not verdict.problem for verdict in chosen)} of {len(chosen)}"
@@ -94,6 +98,16 @@ def _summarise(verdicts: Sequence[Verdict]) -> None:
         f"Wrong kernels caught: {tally('wrong')}; the bug is named for {named} of {len(labelled)}"
     )
     print(f"Mutants caught: {tally('mutant')}; equivalent ones that pass: {tally('equivalent')}")
+    for solution in voiding:
+        print(
+            f"Mutants not counted: {sum(map(solution.voids, every))} in {solution.file}. The "
+            f"solution of {solution.trial.task} fails, so they would fail whatever they change."
+        )
+    if unrun := [verdict for verdict in every if not verdict.was_run]:
+        checks = (check for verdict in unrun for check in verdict.result.checks)
+        lacks = (check.message for check in checks if check.kind == "no_compiler")
+        reason = next(lacks, "They compile, and need a GPU.")
+        print(f"Kernels in CUDA C++ that were not run: {len(unrun)}. {reason}")
 
 
 COMMANDS = (audit,)

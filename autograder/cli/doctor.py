@@ -78,6 +78,15 @@ def _course(course: Course) -> Iterator[tuple[str, str, str]]:
         yield NOTE, "hidden tests", "None here. Instructors name their checkout with --course."
     elif course.secret is None:
         yield NOTE, "secret seed", "None yet, so hidden tests use a default. Run `autograder init`."
+    if any(task.file.endswith(".cu") for each in course.assignments() for task in each.tasks):
+        yield _nvcc()
+
+
+def _nvcc() -> tuple[str, str, str]:
+    if path := shutil.which("nvcc"):
+        return OK, "nvcc", path
+    remedy = "Install the CUDA toolkit, or `module load cuda`."
+    return NOTE, "nvcc", f"Not on the PATH, so tasks in CUDA C++ are pending. {remedy}"
 
 
 def _emulator(grader: Grader) -> tuple[str, str, str]:
