@@ -9,6 +9,7 @@ from autograder.cli.grade import grade_and_show
 from autograder.course.handin_name import handin_name
 from autograder.course.layout import load_course
 from autograder.judge.grader import DEFAULT_TIMEOUT, Options
+from autograder.release.repository import unanswered
 from autograder.submission import completeness, pack
 from autograder.submission.sources import open_submission
 from autograder.text import printable
@@ -41,6 +42,8 @@ def submit(
     options = Options(device.value, timeout, public_only=True, unconfined=True)
     grade_and_show(found, assignment, tarball, (), options, on)
     print(f"\nNothing has been uploaded. Hand in one of:\n  {tarball}\n  {zipped} (for Gradescope)")
+    for file in unanswered(found, assignment, files):
+        print(printable(f"Warning: {file} is as you got it, with no answers. Fill it in first."))
     if problems:
         print(printable("\n  ".join(("But first mend this, and pack again:", *problems))))
     raise typer.Exit(int(bool(problems)))

@@ -1,10 +1,12 @@
 """Write the students' repository, or bring an earlier release of it up to date."""
 
+import ast
 import dataclasses
+import hashlib
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from autograder import validation
@@ -27,6 +29,7 @@ class Manifest:
     version: int = VERSION
     assignments: tuple[str, ...] = ()
     files: tuple[str, ...] = ()
+    templates: dict[str, str] = field(default_factory=dict)  # written questions' fingerprints
 
     def __post_init__(self) -> None:
         if any(Path(name).is_absolute() or ".." in Path(name).parts for name in self.files):
@@ -63,8 +66,33 @@ def write_release(course: Course, names: Sequence[str], out: Path) -> Release:
         f"{name} stays as first released, since students work in it. To renew it, delete it there."
         for name in kept
     ]
-    _write(files, tuple(sorted(wanted)), earlier, out)
+    templates = [_released_name(one, name) for one in assignments for name in one.templates]
+    fingerprints = {name: _fingerprint(files[name]) for name in templates}
+    _write(files, Manifest(VERSION, tuple(sorted(wanted)), templates=fingerprints), earlier, out)
     return Release(tuple(sorted(wanted)), current, tuple(notes))
+
+
+def unanswered(course: Course, assignment: Assignment, packed: contents.Files) -> list[str]:
+    """In a students' repository: the written questions' files that are still as released."""
+    try:
+        released = validation.load_stored(Manifest, course.root / MANIFEST).templates
+    except UsageError:
+        return []
+    return [
+        name
+        for name in assignment.templates
+        if name in packed
+        and released.get(_released_name(assignment, name)) == _fingerprint(packed[name])
+    ]
+
+
+def _released_name(assignment: Assignment, name: str) -> str:
+    return (Path("assignments", assignment.folder.name) / name).as_posix()
+
+
+def _fingerprint(content: bytes) -> str:
+    """White space does not count, since git and editors change it."""
+    return hashlib.sha256(b"".join(content.split())).hexdigest()
 
 
 def _require_in_course(course: Course, assignment: Assignment, earlier: Manifest) -> None:
@@ -116,21 +144,50 @@ def _notes(assignment: Assignment, files: contents.Files, out: Path) -> list[str
     if contents.handout_path(assignment) not in files:
         notes.append(f"{assignment.name} has no handout: {contents.handout_path(assignment)}.")
     for path in sorted(assignment.folder.glob("*.*")):
-        name = f"assignments/{assignment.folder.name}/{path.name}"
+        name = _released_name(assignment, path.name)
         if name not in files:
             if not path.name.startswith("."):
-                notes.append(f"{name} is left out, as `given` in assignment.toml does not list it.")
+                notes.append(
+                    f"{name} is left out. Delete it if it is the stub of a task that is gone. "
+                    "If students need it, list it in `given` in assignment.toml."
+                )
         elif path.name not in (*assignment.kernel_files, *assignment.templates):
             continue
         elif (out / name).is_file() and (out / name).read_bytes() != files[name]:
             notes.append(f"{name} has changed. Students who edited it may have to merge by hand.")
+    for file in dict.fromkeys(task.file for task in assignment.tasks if task.rubric):
+        if file not in assignment.templates and not file.lower().endswith(".pdf"):
+            name = _released_name(assignment, file)
+            notes.append(f"There is no {name}, so students get no file to write their answers in.")
+    name = _released_name(assignment, "benchmarks.py")
+    known = {task.id for task in assignment.tasks}
+    if stale := sorted(_benchmarked(files.get(name, b"")) - known):
+        notes.append(
+            f"{name} names what is no task ({', '.join(stale)}), so `make bench` will fail. "
+            "Mend the file, or delete it."
+        )
     return notes
 
 
-def _write(files: contents.Files, names: tuple[str, ...], earlier: Manifest, out: Path) -> None:
+def _benchmarked(source: bytes) -> set[str]:
+    """The task ids that a benchmarks.py spells out. Running it would take torch."""
+    try:
+        nodes = ast.walk(ast.parse(source))
+    except (SyntaxError, ValueError):
+        return set()
+    ids = set()
+    for node in nodes:
+        match node:
+            case ast.Call(ast.Name("Benchmark"), [ast.Constant(str(task)), *_], keywords):
+                if not any(each.arg in ("function", None) for each in keywords):
+                    ids.add(task)
+    return ids
+
+
+def _write(files: contents.Files, manifest: Manifest, earlier: Manifest, out: Path) -> None:
     def record(paths: set[str]) -> None:
-        manifest = Manifest(VERSION, names, tuple(sorted(paths)))
-        write_json(out / MANIFEST, dataclasses.asdict(manifest))
+        listed = dataclasses.replace(manifest, files=tuple(sorted(paths)))
+        write_json(out / MANIFEST, dataclasses.asdict(listed))
 
     make_folder(out)
     record({*earlier.files, *files})  # first, so that an interrupted release can be run again

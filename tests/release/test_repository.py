@@ -14,7 +14,7 @@ import yaml
 from autograder.course.layout import load_course
 from autograder.course.stubs import solution_blocks
 from autograder.errors import UsageError
-from autograder.release.repository import MANIFEST, write_release
+from autograder.release.repository import MANIFEST, _notes, unanswered, write_release
 
 ROOT = Path(__file__).resolve().parents[2]
 SEED = "5f1c0e9a7b3d4c2e8a6f"
@@ -180,6 +180,22 @@ def test_a_written_question_s_template_is_released_but_no_report(private, out):
     (note,) = release(private, out, "hw2").notes
     assert (out / "assignments/hw2_gcn/answers.md").read_text() == "1. Why?\n"
     assert "report.pdf is left out" in note and not list(out.rglob("report.pdf"))
+    theirs = load_course(out)
+    hw2 = theirs.assignment("hw2")
+    assert unanswered(theirs, hw2, {"answers.md": b"1. Why?\r\n"}) == ["answers.md"]
+    assert unanswered(theirs, hw2, {"answers.md": b"1. Why?\nBecause.\n"}) == []
+    (out / MANIFEST).write_text("<<<<<<<")
+    assert unanswered(theirs, hw2, {"answers.md": b"1. Why?\n"}) == []
+
+
+def test_a_missing_template_and_a_stale_benchmark_are_noted(private, out):
+    folder, rubric = private / "assignments/hw2_gcn", '[{ id = "a", title = "A", points = 0 }]'
+    task = f'id = "why"\ntitle = "Why"\nfile = "answers.md"\npoints = 0\nrubric = {rubric}'
+    append(folder / "assignment.toml", f"\n[[task]]\n{task}\n")
+    hw2 = load_course(private).assignment("hw2")
+    source = b'Benchmark("axpy", f, g), Benchmark("given", function=f), Benchmark("why", f, g)'
+    *_, template, benchmark = _notes(hw2, {"assignments/hw2_gcn/benchmarks.py": source}, out)
+    assert "no assignments/hw2_gcn/answers.md" in template and "no task (axpy)" in benchmark
 
 
 def test_the_current_assignment_is_a_released_one(private, out):
