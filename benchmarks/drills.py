@@ -9,7 +9,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from autograder.bench import Benchmark, load
-from autograder.bench.results import MINE, size_text
+from autograder.bench.results import MINE, MINE_IN_CUDA, size_text
 from autograder.bench.runner import BenchPlan, BenchRunner
 from autograder.course.layout import load_course
 
@@ -23,7 +23,7 @@ def table_row(benchmark: Benchmark, out: Path) -> str:
     path = out / f"{benchmark.name}.csv"
     lines = path.read_text().splitlines() if path.exists() else []
     rows = {row["contender"]: row for row in csv.DictReader(lines)}
-    mine = rows.get(MINE, {"note": "not timed"})
+    mine = rows.get(MINE) or rows.get(MINE_IN_CUDA, {"note": "not timed"})
     cells = [f"`{benchmark.name}`", f"{benchmark.axis}: {size_text(benchmark.sizes[0])}"]
     if mine["note"]:
         cells += [mine["note"], "", "", ""]

@@ -65,10 +65,11 @@ def measure_roofline() -> Roofline | None:
 class Bench:
     """Checks and times functions on one benchmark's inputs."""
 
-    def __init__(self, benchmark: Benchmark, folder: Path, steps: Steps) -> None:
+    def __init__(self, benchmark: Benchmark, folder: Path, steps: Steps, label: str = MINE) -> None:
         self.benchmark = benchmark
         self.steps = steps
         self._folder = folder
+        self._label = label
 
     @cached_property
     def _stopwatch(self) -> Stopwatch:
@@ -115,13 +116,13 @@ class Bench:
             if isinstance(row, Untimed):
                 if row.reason == Reason.NOT_STARTED:
                     return row
-                row = SizeResult(size, Cost(0), {MINE: row})
+                row = SizeResult(size, Cost(0), {self._label: row})
             rows.append(row)
         return rows
 
     def _row(self, size: Size, function: Function, compiled: bool) -> SizeResult | Untimed:
-        benchmark = self.benchmark
-        functions = {MINE: function, benchmark.baseline_name: benchmark.baseline, **benchmark.peers}
+        benchmark, mine = self.benchmark, self._label
+        functions = {mine: function, benchmark.baseline_name: benchmark.baseline, **benchmark.peers}
         if compiled:
             torch.compiler.reset()  # or it stops recompiling after a few sizes
             functions["torch.compile"] = _compiled(benchmark.baseline)
@@ -136,15 +137,15 @@ class Bench:
         for name, each in functions.items():
             if name == benchmark.baseline_name:
                 continue
-            check = partial(self.fault, size, poisoned(each) if name == MINE else each)
+            check = partial(self.fault, size, poisoned(each) if name == mine else each)
             if benchmark.baseline_name in faults:
                 check = partial(self._runs, size, each)
             if fault := self.step(f"{size_text(size)}, {name}", check):
-                if name == MINE and fault.reason == Reason.NOT_STARTED:
+                if name == mine and fault.reason == Reason.NOT_STARTED:
                     return fault
                 faults[name] = fault
         times = self.times(size, {name: f for name, f in functions.items() if name not in faults})
-        used = () if MINE in faults else resources(partial(function, *arguments(benchmark, size)))
+        used = () if mine in faults else resources(partial(function, *arguments(benchmark, size)))
         cells = {name: faults.get(name) or times[name] for name in functions}
         return SizeResult(size, work, cells, used)
 

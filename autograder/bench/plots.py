@@ -11,7 +11,7 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import FuncFormatter, LogLocator, NullFormatter
 
 from autograder.bench import Benchmark, Size
-from autograder.bench.results import MINE, Cost, Roofline, SizeResult, Sweep, Untimed, size_text
+from autograder.bench.results import Cost, Roofline, SizeResult, Sweep, Untimed, size_text
 from autograder.bench.tables import contenders, number, unit
 
 # Told apart with any colour vision, and by their markers in print.
@@ -38,7 +38,7 @@ def times_plot(benchmark: Benchmark, rows: Sequence[SizeResult], card: Roofline)
             values = [y(row, time) if isinstance(time, float) else math.nan for row, time in pairs]
             if not all(map(math.isnan, values)):
                 style = _MARKERS[index % len(_MARKERS)] + "-" * line
-                colour, layer = _COLOURS[index % len(_COLOURS)], 3 if name == MINE else 2
+                colour, layer = _COLOURS[index % len(_COLOURS)], 2 if index else 3
                 axes.plot(x, values, style, color=colour, label=name, zorder=layer, ms=7 - line * 2)
 
     def speed_up(row: SizeResult, time: float) -> float:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from autograder.bench import Size
 
-MINE = "Triton"
+MINE, MINE_IN_CUDA = "Triton", "CUDA"  # what the student's function is called among the contenders
 
 
 class Reason(enum.Enum):
@@ -84,6 +84,11 @@ class SizeResult:
     times: dict[str, float | Untimed]
     launches: tuple[Resources, ...] = ()
 
+    @property
+    def mine(self) -> float | Untimed:
+        """The student's function is the first contender."""
+        return next(iter(self.times.values()))
+
 
 Setting = tuple[tuple[str, int], ...]
 
@@ -103,6 +108,10 @@ class Sweep:
     def best(self) -> tuple[Setting, float] | None:
         timed = [(key, time) for key, time in self.times.items() if isinstance(time, float)]
         return min(timed, key=lambda pair: pair[1], default=None)
+
+
+def label_for(file: str) -> str:
+    return MINE_IN_CUDA if file.endswith(".cu") else MINE
 
 
 def dimensions(size: Size) -> tuple[int, ...]:

@@ -14,7 +14,7 @@ from triton.runtime.cache import triton_key
 from autograder.bench import Benchmark, load, nsight, plots, tables
 from autograder.bench.isolate import Steps, isolated
 from autograder.bench.measure import Bench, Function, measure_roofline
-from autograder.bench.results import MINE, Reason, Roofline, Untimed, size_text
+from autograder.bench.results import Reason, Roofline, Untimed, label_for, size_text
 from autograder.bench.sweep import sweeps
 from autograder.course.layout import Assignment
 from autograder.errors import GraderError
@@ -82,7 +82,7 @@ class BenchRunner:
         self._console.print(tables.times_table(benchmark, rows, card))
         for line in tables.explanations(rows):
             self._say(line)
-        mine = [row.times[MINE] for row in rows]
+        mine = [row.mine for row in rows]
         if Untimed(Reason.WRONG) in mine:
             command = f"make test HW={self._plan.assignment.name} TASK={benchmark.task}"
             self._say(f"A wrong result gets no time. To see what is wrong: {command}")
@@ -117,13 +117,14 @@ class BenchRunner:
     def _measure(self, benchmark: Benchmark, job: Callable[[Bench, Function], T]) -> T | Untimed:
         plan = self._plan
         exact = any(task.id == benchmark.task and not task.tf32 for task in plan.assignment.tasks)
+        file = next((task.file for task in plan.assignment.tasks if task.id == benchmark.task), "")
 
         def with_function(bench: Bench) -> T:
             torch.set_float32_matmul_precision("highest" if exact else "high")
             return job(bench, load.entry_point(plan.assignment, benchmark, plan.folder))
 
         def work(steps: Steps) -> T | Untimed:
-            bench = Bench(benchmark, plan.folder, steps)
+            bench = Bench(benchmark, plan.folder, steps, label_for(file))
             return bench.step("loading", partial(with_function, bench))
 
         return isolated(work, self._progress)

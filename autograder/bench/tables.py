@@ -11,7 +11,6 @@ from rich.table import Table
 
 from autograder.bench import Benchmark
 from autograder.bench.results import (
-    MINE,
     Resources,
     Roofline,
     SizeResult,
@@ -48,23 +47,23 @@ def card_line(card: Roofline) -> str:
         f"{card.name}: copies at {card.gbps:.0f} GB/s; multiplies at {card.float16_tflops:.0f} "
         f"TFLOP/s in float16 and {card.tf32_tflops:.0f} in {wide}.\n"
         f"{caveat * card.too_old}"
-        f"A speed-up in brackets says how many times as fast {MINE} is.\n"
+        "A speed-up in brackets says how many times as fast your function is.\n"
     )
 
 
 def times_table(benchmark: Benchmark, rows: Sequence[SizeResult], card: Roofline) -> Table:
-    others = contenders(rows)[1:]
+    label, *others = contenders(rows)
     table = Table(box=box.SIMPLE_HEAD, pad_edge=False, title=benchmark.name, title_justify="left")
     table.show_footer = True
     table.add_column(benchmark.axis, "geometric mean", justify="right", no_wrap=True)
-    for heading in (f"{MINE}\nµs", unit(benchmark), "of\nroof"):
+    for heading in (f"{label}\nµs", unit(benchmark), "of\nroof"):
         table.add_column(heading, justify="right", overflow="fold")
     for name in others:
         table.add_column(f"{name}\nµs", _mean_ratio(rows, name), justify="right", overflow="fold")
     for heading in ("programs\n× warps", "regs", "spills,\nbytes", "occu-\npancy"):
         table.add_column(heading, justify="right", style="dim")
     for row in rows:
-        mine = row.times[MINE]
+        mine = row.mine
         if isinstance(mine, Untimed):
             cells = [mine.reason.value, "", ""]
         else:
@@ -79,7 +78,7 @@ def times_table(benchmark: Benchmark, rows: Sequence[SizeResult], card: Roofline
 
 
 def _mean_ratio(rows: Sequence[SizeResult], name: str) -> str:
-    pairs = [(row.times.get(name), row.times[MINE]) for row in rows]
+    pairs = [(row.times.get(name), row.mine) for row in rows]
     ratios = [a / b for a, b in pairs if isinstance(a, float) and isinstance(b, float)]
     return f"({statistics.geometric_mean(ratios):.2f}×)" if ratios else ""
 

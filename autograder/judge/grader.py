@@ -246,7 +246,7 @@ class Grader:
         judge = JudgePlugin(
             runner,
             task_ids=[other.id for other in assignment.tasks],
-            bug_kinds=bug_kinds(assignment.settings),
+            bug_kinds=bug_kinds(assignment.settings, task.file),
             hidden_tests=assignment.hidden_tests,
             public_seed=PUBLIC_SEED + audit.salt,
             hidden_seed=(self._secret or DEFAULT_SECRET) + audit.salt,

@@ -9,7 +9,7 @@ from autograder.course.layout import load_course
 from autograder.emulator.poison import poison
 from autograder.grades import score
 from autograder.judge.compare import Expected, assert_matches
-from autograder.judge.feedback.bugs import Failure
+from autograder.judge.feedback.bugs import Failure, bug_kinds
 from autograder.submission.sources import Submission
 
 
@@ -120,3 +120,9 @@ def test_an_assignment_defines_its_own_kind_of_bug(tmp_path, grader):
     submission = Submission(tmp_path / "work", tmp_path / "work", files, ())
     (check,) = grader.grade(load_course(root).assignment(), submission, ["double"]).tasks[0].checks
     assert check.kind == "tripled" and "Hint: Count to two." in check.message
+
+
+def test_a_hint_speaks_the_task_s_language(course):
+    settings = course.assignment("hw1").settings
+    assert "tl." in bug_kinds(settings, "add.py")["illegal_access"].hint
+    assert "tl." not in bug_kinds(settings, "add.cu")["illegal_access"].hint

@@ -118,7 +118,7 @@ def test_the_example_passes_or_waits_for_a_gpu(grade, grader):
     "old, new, kind, words",
     [
         ("best = col", "bets = col", "nvcc", line_of("best = col")),
-        ("int64_t", "int", "signature", "takes int* where it is passed where, of torch.int64"),
+        ("int64_t", "int", "signature", "takes int* where it is passed `where`, of torch.int64"),
         ("void row_top", "void other", "missing", 'exports no extern "C" row_top'),
     ],
 )
@@ -181,7 +181,7 @@ def test_a_call_passes_each_type_and_guards_each_tensor(tmp_path, monkeypatch, n
     assert (arguments.result.item(), x.tolist()) == ((1 << 40) + 2.5, [[1, 7], [2, 4]])
     with pytest.raises(Refused, match="writes outside out"):
         native.run_guarded(function, function.arguments([x, None, 0, True], "cpu"))
-    with pytest.raises(Refused, match="takes int64_t where it is passed big"):
+    with pytest.raises(Refused, match="takes int64_t where it is passed `big`"):
         function.arguments([x, None, 0.5, False], "cpu")
 
 

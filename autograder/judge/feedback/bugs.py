@@ -248,11 +248,25 @@ BUG_KINDS = {
 }
 # Tests may name these without defining them, as they could when the kinds were built in.
 _FORMERLY_BUILT_IN = ("boundary", "causal", "random", "rescale", "ties")
+# In place of those that speak of masks and lanes.
+_CUDA_HINTS = {
+    "illegal_access": "Check each index against its bound, each vector's alignment, and `int` "
+    "offsets that could pass 2^31.",
+    "out_of_bounds": "Either threads past the edge are not stopped, or the index is wrong. "
+    "Check both.",
+    "unwritten": "Do the grid and the bounds check cover every element, the last partial block "
+    "included? If some are never meant to be stored, what must the buffer start as?",
+}
 
 
-def bug_kinds(assignment: AssignmentSettings) -> dict[str, BugKind]:
-    """The built-in kinds and the assignment's own, which may also reword a built-in one."""
+def bug_kinds(assignment: AssignmentSettings, file: str = "") -> dict[str, BugKind]:
+    """The built-in kinds and the assignment's own, which may also reword a built-in one.
+
+    The hints suit the language of a task's `file`.
+    """
     kinds = dict.fromkeys(_FORMERLY_BUILT_IN, BUG_KINDS["values"]) | BUG_KINDS
+    if file.endswith(".cu"):
+        kinds |= {name: replace(kinds[name], hint=hint) for name, hint in _CUDA_HINTS.items()}
     for bug in assignment.bug:
         base = kinds.get(bug.id, BUG_KINDS["values"])
         kinds[bug.id] = replace(base, summary=bug.summary, hint=bug.hint)

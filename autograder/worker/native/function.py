@@ -111,17 +111,17 @@ class Function:
     def _check_pointer(self, code: int, name: str, tensor: torch.Tensor | None) -> None:
         """A pointer to a narrow type, to a vector or to void may stand for any tensor."""
         if code > 0:
-            raise self._mismatch(f"takes no pointer where it is passed the tensor {name}")
+            raise self._mismatch(f"takes no pointer where it is passed the tensor `{name}`")
         element, _, dtypes = _TYPES.get(chr(-code), ("", None, ()))
         if tensor is not None and dtypes and tensor.dtype not in dtypes:
-            raise self._mismatch(f"takes {element}* where it is passed {name}, of {tensor.dtype}")
+            raise self._mismatch(f"takes {element}* where it is passed `{name}`, of {tensor.dtype}")
 
     def _scalar(self, code: int, text: str, value: float) -> Any:
         if code < 0 or chr(code) not in _TYPES:
-            raise self._mismatch(f"takes no number where it is passed {text}")
+            raise self._mismatch(f"takes no number where it is passed `{text}`")
         name, kind, _ = _TYPES[chr(code)]
         if chr(code) not in "fd" and (isinstance(value, float) or kind(value).value != value):
-            raise self._mismatch(f"takes {name} where it is passed {text}, which is {value}")
+            raise self._mismatch(f"takes {name} where it is passed `{text}`, which is {value}")
         return kind(value)
 
     def _mismatch(self, words: str) -> Refused:
