@@ -72,7 +72,7 @@ class Similarity:
     @property
     def attention(self) -> tuple[str, ...]:
         same = {name for p in self.pairs if p.identical for name in (p.first, p.second)}
-        line = f"{len(same):,} submissions have the same files as another: see similarity.csv."
+        line = f"{len(same):,} submissions have the same code as another: see similarity.csv."
         return (*([line] if same else []), *self.notes)
 
 

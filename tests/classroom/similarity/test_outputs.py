@@ -33,7 +33,7 @@ def contents(folder):
 def test_identical_hand_ins_are_listed_for_staff_alone(tmp_path):
     room = graded(tmp_path, [RIGHT, OWN, RIGHT])
     assert pairs(room)[0] == ("student-01", "student-03", "100")
-    assert "2 submissions have the same files" in room.grade().similarity.attention[0]
+    assert "2 submissions have the same code" in room.grade().similarity.attention[0]
     assert room.table()["student-01"]["attention"] == ""
     for content in contents(room.out / "students/student-01").values():
         assert not any(word in content for word in (b"student-03", b"imilar", b"<script"))
@@ -118,5 +118,5 @@ def test_the_command_takes_several_folders(tmp_path, autograder):
     room = graded(tmp_path, [RIGHT])
     write_files(tmp_path, {f"{f}/old/{name}": text for f in "ab" for name, text in CODE.items()})
     done = autograder(*room.arguments, *(f"--compare={tmp_path / f}/old" for f in "ab"))
-    assert done.returncode == 0 and "3 submissions have the same files" in done.stdout
+    assert done.returncode == 0 and "3 submissions have the same code" in done.stdout
     assert [second for _, second, _ in pairs(room)] == [f"{tmp_path / f}/old" for f in "ab"]
