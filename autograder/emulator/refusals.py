@@ -19,6 +19,11 @@ _NO_ELEMENTS = (
 
 # A pattern in Triton's words, a pattern in the line, and a sentence that may use their groups.
 _REFUSALS = (
+    # A crash, whatever the line
+    (r"while processing an MLIR pass pipeline", "",
+     "One of its passes crashed. That is a fault in Triton, and a GPU would hit it too, so write "
+     "the kernel another way. If a loop reduces a tile at each step, try keeping a whole tile of "
+     "running values, and reduce it after the loop."),
     # Sizes
     (r"arange's arguments must be", r"arange\(\s*(?!0\s*,)",
      f"Both ends of `tl.arange` {_CONSTANT}. Write `start + tl.arange(0, BLOCK)`."),

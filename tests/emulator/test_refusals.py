@@ -5,6 +5,8 @@ import runpy
 import pytest
 import torch
 
+from autograder.emulator.refusals import in_plain_words
+
 KERNEL = """\
 import math, torch, triton, triton.language as tl
 SCALE = 2.0
@@ -59,3 +61,8 @@ def test_a_refusal_is_translated(emulate, tmp_path, capfd, line, words):
     assert (finding.kind, finding.file, finding.line) == ("compile", "try.py", 8)
     assert words in finding.message and "Error" not in finding.message
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_crash_in_a_pass_is_blamed_on_triton():
+    reason = "Failures have been detected while processing an MLIR pass pipeline"
+    assert "a fault in Triton" in in_plain_words(reason, "def kernel(p):")
