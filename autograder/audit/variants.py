@@ -1,5 +1,6 @@
 """Known-right, known-wrong and slow kernels, kept in variants.toml as edits of the solutions."""
 
+import re
 from dataclasses import dataclass, replace
 
 from autograder.audit.mutants import Mutant
@@ -59,6 +60,14 @@ class Variants:
     slow: tuple[Variant, ...] = ()  # right, and placed on a speed task's ramp
     equivalent: tuple[Equivalent, ...] = ()
     unmutated: tuple[str, ...] = ()  # kernels that only some cards reach
+
+
+def plain_solution(assignment: Assignment, task: settings.Task) -> list[Variant]:
+    """The one in plain/, beside a tuned solution, if it has this task's entry point."""
+    path = assignment.solutions / "plain" / task.file
+    source = decode(path.read_bytes()) if path.is_file() else ""
+    offered = re.search(rf"\b{task.function}\(", source)
+    return [Variant(task.id, "the plain solution", source=source)] if offered else []
 
 
 def solution_files(assignment: Assignment) -> dict[str, str]:

@@ -92,10 +92,15 @@ def matmul_relu(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     if card.major == 9 and aligned and M * N >= 2048 * 2048:
         _hopper_launch(a, b, out, card.multi_processor_count)
         return out
-    block = 128 if min(M, N) >= 128 else 64
-    grid = (triton.cdiv(M, block) * triton.cdiv(N, block),)
+    block_m = block_n = 128 if min(M, N) >= 128 else 64
+    warps = 4
+    if card.major == 9 and a.dtype == torch.float32:
+        # Its product for four warps wants b by columns in TF32, and copies it an element at a
+        # time. With two warps, Triton uses the A100's product, which reads b as it lies.
+        block_n, warps = 64, 2
+    grid = (triton.cdiv(M, block_m) * triton.cdiv(N, block_n),)
     _matmul_relu_kernel[grid](
-        a, b, out, M, N, K, BLOCK_M=block, BLOCK_N=block, BLOCK_K=128 // a.element_size()
+        a, b, out, M, N, K, block_m, block_n, BLOCK_K=128 // a.element_size(), num_warps=warps
     )
     return out
     # END SOLUTION

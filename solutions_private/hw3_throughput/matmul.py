@@ -44,6 +44,11 @@ def _grouped(tile, M, N, BLOCK_M: tl.constexpr, BLOCK_N: tl.constexpr):
 
 
 @triton.jit
+def _b_tile(b, k, col, B_BY_COLUMNS: tl.constexpr):
+    return b.load([col, k]).T if B_BY_COLUMNS else b.load([k, col])
+
+
+@triton.jit
 def _hopper_tile(a, b, out, row, col, K, B_BY_COLUMNS: tl.constexpr):
     """One tile, moved by the copy engine. That clips at the edges, so there are no masks."""
     BLOCK_K: tl.constexpr = a.block_shape[1]
@@ -51,7 +56,7 @@ def _hopper_tile(a, b, out, row, col, K, B_BY_COLUMNS: tl.constexpr):
     acc = tl.zeros((128, 2 * HALF_N), dtype=tl.float32)
     for step in tl.range(tl.cdiv(K, BLOCK_K), num_stages=4 if HALF_N == 128 else 8):
         k = step * BLOCK_K
-        b_tile = b.load([col, k]).T if B_BY_COLUMNS else b.load([k, col])
+        b_tile = _b_tile(b, k, col, B_BY_COLUMNS)
         acc = tl.dot(a.load([row, k]), b_tile, acc)
     # Storing half a tile at a time leaves shared memory for one more stage of loads.
     left, right = acc.to(tl.float16).reshape(128, 2, HALF_N).permute(0, 2, 1).split()
@@ -76,6 +81,64 @@ def _hopper_kernel(a, b, out, narrow_b, narrow_out, M, N, K, B_BY_COLUMNS: tl.co
         _hopper_tile(a, narrow_b, narrow_out, pid_m * 128, col, K, B_BY_COLUMNS)
 
 
+@triton.jit
+def _whole_tile(tile, a, b, out, extra_b, extra_out, M, N, K, B_BY_COLUMNS: tl.constexpr):
+    """Sides are powers of two, so a width of 192 takes an extra block beside the first."""
+    ROWS: tl.constexpr = out.block_shape[0]
+    COLS: tl.constexpr = out.block_shape[1]
+    EXTRA: tl.constexpr = 0 if extra_out is None else extra_out.block_shape[1]
+    pid_m, pid_n = _grouped(tile, M, N, ROWS, COLS + EXTRA)
+    row, col = pid_m * ROWS, pid_n * (COLS + EXTRA)
+    acc = tl.zeros((ROWS, COLS), dtype=tl.float32)
+    if EXTRA:
+        extra = tl.zeros((ROWS, EXTRA), dtype=tl.float32)
+    tl.assume(K > 0)  # or the assembler allows for an empty loop, and waits for each product
+    for k in range(0, K, a.block_shape[1]):
+        a_tile, b_tile = a.load([row, k]), _b_tile(b, k, col, B_BY_COLUMNS)
+        if EXTRA:
+            extra_tile = _b_tile(extra_b, k, col + COLS, B_BY_COLUMNS)
+        acc = tl.dot(a_tile, b_tile, acc)
+        if EXTRA:
+            extra = tl.dot(a_tile, extra_tile, extra)
+    out.store([row, col], acc.to(tl.float16))
+    if EXTRA:
+        extra_out.store([row, col + COLS], extra.to(tl.float16))
+
+
+@triton.jit
+def _smaller_kernel(
+    a, b, out, extra_b, extra_out, M, N, K, tiles,
+    ROUNDS: tl.constexpr, B_BY_COLUMNS: tl.constexpr,
+):  # fmt: skip
+    if ROUNDS:
+        for tile in tl.range(tl.program_id(0), tiles, tl.num_programs(0), flatten=True):
+            _whole_tile(tile, a, b, out, extra_b, extra_out, M, N, K, B_BY_COLUMNS)
+    else:
+        _whole_tile(tl.program_id(0), a, b, out, extra_b, extra_out, M, N, K, B_BY_COLUMNS)
+
+
+def _count(M: int, N: int, rows: int, cols: int) -> int:
+    return triton.cdiv(M, rows) * triton.cdiv(N, cols)
+
+
+def _hopper_tiling(M: int, N: int, cores: int) -> tuple[int, int, int, int]:
+    """A tile's rows, columns and bytes along K, and the stages, for `cores` multiprocessors.
+
+    One tile too many for a round costs a whole further round. So take the smallest tile of which
+    all run at once, and past that, whichever large one wastes less of its last round.
+    """
+    for rows, cols in (64, 64), (64, 128):
+        if _count(M, N, rows, cols) <= cores:
+            return rows, cols, 256, 4
+    square_rounds = triton.cdiv(_count(M, N, 128, 128), cores)
+    if square_rounds > 1 and _count(M, N, 64, 192) <= 2 * cores:  # two fit on a multiprocessor
+        return 64, 192, 128, 3
+    rounds, rest = divmod(_count(M, N, 128, 256), cores)
+    last = 2 if rest > cores // 2 else 0.75 * triton.cdiv(4 * rest, cores)
+    wide = square_rounds > 1 and 2 * rounds + last <= 1.03 * square_rounds
+    return (128, 256, 128, 4) if wide else (128, 128, 128, 5)
+
+
 def _describable(x: torch.Tensor) -> bool:
     """The copy engine needs contiguous rows that start at multiples of 16 bytes."""
     aligned = (x.data_ptr() | x.stride(0) * x.element_size()) % 16 == 0
@@ -88,15 +151,27 @@ def _hopper_matmul(a: torch.Tensor, b: torch.Tensor, out: torch.Tensor) -> bool:
     stored_b = b.T if by_columns else b
     if card.major != 9 or not all(map(_describable, (a, stored_b, out))):
         return False
-    block_k = 128 // a.element_size()
-    blocks = [(a, [128, block_k])]
-    for width in (256, 64):
+    (M, N), K, cores = out.shape, a.shape[1], card.multi_processor_count
+    rows, cols, depth, stages = _hopper_tiling(M, N, cores)
+    block_k, describe = depth // a.element_size(), TensorDescriptor.from_tensor
+
+    def b_and_out(width: int, stored: int) -> tuple[TensorDescriptor, TensorDescriptor]:
         b_block = [width, block_k] if by_columns else [block_k, width]
-        blocks += [(stored_b, b_block), (out, [128, width // 2])]
-    _hopper_kernel[(card.multi_processor_count,)](
-        *(TensorDescriptor.from_tensor(*pair) for pair in blocks), *out.shape, a.shape[1],
-        B_BY_COLUMNS=by_columns, num_warps=8, num_stages=4,
-    )  # fmt: skip
+        return describe(stored_b, b_block), describe(out, [rows, stored])
+
+    a_blocks = describe(a, [rows, block_k])
+    if cols == 256:
+        _hopper_kernel[(cores,)](
+            a_blocks, *b_and_out(256, 128), *b_and_out(64, 32), M, N, K, by_columns,
+            num_warps=8, num_stages=stages,
+        )  # fmt: skip
+    else:
+        width, tiles, in_rounds = min(cols, 128), _count(M, N, rows, cols), rows == 128
+        extra = b_and_out(64, 64) if cols == 192 else (None, None)
+        _smaller_kernel[(min(tiles, cores) if in_rounds else tiles,)](
+            a_blocks, *b_and_out(width, width), *extra, M, N, K, tiles, in_rounds, by_columns,
+            num_stages=stages,
+        )  # fmt: skip
     return True
 
 
@@ -106,10 +181,10 @@ def matmul(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     # BEGIN SOLUTION matmul
     (M, K), N = a.shape, b.shape[1]
     out = a.new_empty((M, N), dtype=torch.float16)
+    if _hopper_matmul(a, b, out):
+        return out
     # Large tiles reuse each operand most, but only large products have enough of them.
     large = M * N >= 2048 * 2048
-    if large and _hopper_matmul(a, b, out):
-        return out
     block_m, block_n, warps = (128, 256, 8) if large else (64, 64, 4)
     grid = (triton.cdiv(M, block_m) * triton.cdiv(N, block_n),)
     _matmul_kernel[grid](

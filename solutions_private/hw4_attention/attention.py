@@ -33,19 +33,15 @@ def _attention_kernel(
         row_max = tl.full((BLOCK_M,), float("-inf"), dtype=tl.float32)
         total = tl.zeros((BLOCK_M,), dtype=tl.float32)
         acc = tl.zeros((BLOCK_M, D), dtype=tl.float32)
-        # Every query sees all the keys before `whole`, so the main loop masks no score.
+        # Every query sees all the keys before `whole`, so only the last tiles need a mask.
         whole = (first if CAUSAL else N) // BLOCK_N * BLOCK_N
-        for start in range(0, whole, BLOCK_N):
+        for start in range(0, tl.minimum(first + BLOCK_M, N) if CAUSAL else N, BLOCK_N):
             k = _load(k_ptr, k_stride, head, start, N, BLOCK_N, D)
             v = _load(v_ptr, v_stride, head, start, N, BLOCK_N, D)
-            row_max, total, acc = _absorb(tl.dot(q, k.T), v, scale, row_max, total, acc)
-        # One masked tile is left, as BLOCK_M <= BLOCK_N. `whole < N` is always true here, but
-        # with no branch at run time, an H100's assembler stops overlapping the products above.
-        if (CAUSAL or RAGGED) and whole < N:
-            k = _load(k_ptr, k_stride, head, whole, N, BLOCK_N, D)
-            v = _load(v_ptr, v_stride, head, whole, N, BLOCK_N, D)
-            visible = whole + tl.arange(0, BLOCK_N)[None, :] <= (rows[:, None] if CAUSAL else N - 1)
-            scores = tl.where(visible, tl.dot(q, k.T), float("-inf"))
+            scores = tl.dot(q, k.T)
+            if (CAUSAL or RAGGED) and start >= whole:
+                keys, last = start + tl.arange(0, BLOCK_N), rows[:, None] if CAUSAL else N - 1
+                scores = tl.where(keys[None, :] <= last, scores, float("-inf"))
             row_max, total, acc = _absorb(scores, v, scale, row_max, total, acc)
 
         cells = index.to(tl.int64) * N * D + rows[:, None] * D + tl.arange(0, D)[None, :]
@@ -98,25 +94,39 @@ def _describable(x: torch.Tensor) -> bool:
     return inner == 1 and x.data_ptr() % 16 == 0 and all(step and step % 8 == 0 for step in outer)
 
 
+def _hopper_tiling(N: int, D: int, causal: bool) -> tuple[int, int, int, int, int, int | None]:
+    """Queries, keys, warps, stages, persistent programs on a multiprocessor, and registers.
+
+    Programs that share a multiprocessor overlap one's exponentials, or its start, with another's
+    products. That pays with d = 64 or a short N. Otherwise large tiles reuse the most.
+    """
+    if D == 64:
+        return (128, 64, 8, 3, 0, 128) if N <= 2048 and not causal else (64, 128, 4, 2, 0, None)
+    if causal:
+        return (64, 64, 4, 3, 0, None) if N <= 2048 else (128, 128, 8, 3, 0, None)
+    return 128, 128, 8, 3, 1, None
+
+
 def _launch(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> torch.Tensor:
     batch, heads, N, D = q.shape
     out = q.new_empty(q.shape)
     scale = math.log2(math.e) / math.sqrt(D)  # the hardware's exponential has base 2
     card = torch.cuda.get_device_properties(q.device)
-    sources, (block_m, block_n, warps, stages) = [q, k, v], (64, 64, 4, 3)
-    if card.major == 9 and all(map(_describable, sources)):
-        # An H100's copy engine frees the threads from addresses. With d = 64 the exponentials are
-        # the limit, so small programs share a multiprocessor and overlap them with products.
-        block_m, block_n, warps, stages = (64, 128, 4, 2) if D == 64 else (128, 128, 8, 3)
-        blocks = [(q, [1, 1, block_m, D]), (k, [1, 1, block_n, D]), (v, [1, 1, block_n, D])]
-        sources = [TensorDescriptor.from_tensor(*pair) for pair in blocks]
+    hopper = card.major == 9 and all(map(_describable, (q, k, v)))
+    tiling = _hopper_tiling(N, D, causal) if hopper else (64, 64, 4, 3, 0, None)
+    block_m, block_n, warps, stages, persistent, registers = tiling
+    if hopper:  # its copy engine frees the threads from addresses
+        blocks = (q, block_m), (k, block_n), (v, block_n)
+        sources = [TensorDescriptor.from_tensor(x, [1, 1, rows, D]) for x, rows in blocks]
+    else:
+        sources = [q, k, v]
     programs = batch * heads * triton.cdiv(N, block_m)
-    if block_m == 128 and not causal:  # equal jobs, each of which fills a multiprocessor
-        programs = min(programs, card.multi_processor_count)
+    if persistent:
+        programs = min(programs, persistent * card.multi_processor_count)
     _attention_kernel[(programs,)](
         *sources, out, q.stride(), k.stride(), v.stride(), batch, heads, N, scale,
         D=D, BLOCK_M=block_m, BLOCK_N=block_n, CAUSAL=causal, RAGGED=N % block_n != 0,
-        num_warps=warps, num_stages=stages,
+        num_warps=warps, num_stages=stages, maxnreg=registers,
     )  # fmt: skip
     return out
 
