@@ -57,6 +57,13 @@ ROWS = [
         for task in ("flash_backward", "flash_backward_causal")
         for d in (64, 128)
     ),
+    Row("practice", "batch_norm", (32768,)),
+    Row("practice", "batch_norm_backward", (32768,)),
+    Row("practice", "mlp_backward", (2048,)),
+    Row("practice", "spmv", (1 << 19,)),
+    Row("practice", "batched_matmul", (1024,)),
+    Row("practice", "inverse", (16384,)),
+    Row("practice", "conv_transpose", (256,)),
 ]
 
 

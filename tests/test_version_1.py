@@ -68,9 +68,8 @@ def test_a_students_commits_merge_with_a_new_release(course, tmp_path):
     git("switch", "--quiet", "--create", "student")
     for assignment in course.assignments():
         for name in assignment.kernel_files:
-            shutil.copy(
-                assignment.solutions / name, tmp_path / "assignments" / assignment.folder.name
-            )
+            if (stub := tmp_path / "assignments" / assignment.folder.name / name).exists():
+                shutil.copy(assignment.solutions / name, stub)
     sizes = tmp_path / "assignments" / "hw2_gcn" / "benchmarks.py"
     sizes.write_text(sizes.read_text().replace("(4096, 4096)", "(4000, 4000)"))
     commit()

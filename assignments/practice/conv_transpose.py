@@ -27,10 +27,9 @@ def conv_transpose_kernel(
     out_h,
     out_w,
     BLOCK_O: tl.constexpr,
-    BLOCK_C: tl.constexpr,
     BLOCK_SIZE: tl.constexpr,
 ):
-    """Each program writes BLOCK_SIZE pixels of one row, a stride apart, in BLOCK_O channels."""
+    """Each program writes BLOCK_SIZE consecutive pixels of BLOCK_O channels of one image."""
     raise NotImplementedError("conv_transpose")
 
 

@@ -1,7 +1,6 @@
 """A sparse matrix in CSR form times a vector.
 
-Hint: a loop's bounds can come from values that you loaded, such as the length of a program's
-longest row. A row with no entries still has a result.
+Hint: a loop's bounds can be values that you loaded. A row with no entries still has a result.
 
 Run the tests with: make test HW=practice TASK=spmv
 """
@@ -12,17 +11,8 @@ import triton.language as tl
 
 
 @triton.jit
-def spmv_kernel(
-    starts_ptr,
-    columns_ptr,
-    values_ptr,
-    x_ptr,
-    out_ptr,
-    m,
-    BLOCK_M: tl.constexpr,
-    BLOCK_SIZE: tl.constexpr,
-):
-    """Each program handles BLOCK_M rows, BLOCK_SIZE entries of each at a time."""
+def spmv_kernel(starts_ptr, columns_ptr, values_ptr, x_ptr, out_ptr, BLOCK_SIZE: tl.constexpr):
+    """Each program handles one row."""
     raise NotImplementedError("spmv")
 
 

@@ -94,7 +94,7 @@ def matmul_relu(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
         return out
     block_m = block_n = 128 if min(M, N) >= 128 else 64
     warps = 4
-    if card.major == 9 and a.dtype == torch.float32:
+    if card.major == 9 and a.dtype == torch.float32 and K % 16 == N % 16 == 0 and M >= 512:
         # Its product for four warps wants b by columns in TF32, and copies it an element at a
         # time. With two warps, Triton uses the A100's product, which reads b as it lies.
         block_n, warps = 64, 2

@@ -38,8 +38,8 @@ def _cross_entropy_kernel(
         # Each lane overwrites only what it has just read. The log-sum-exp normalises it.
         for start in range(0, V, BLOCK):
             cols = start + tl.arange(0, BLOCK)
-            x = tl.load(logits_ptr + cols, mask=cols < V, other=float("-inf")).to(tl.float32)
-            p = tl.exp(x - log_total)
+            logit = tl.load(logits_ptr + cols, mask=cols < V, other=float("-inf"))
+            p = tl.exp(logit.to(tl.float32) - log_total)
             gradient = tl.where(cols == target.to(tl.int32), p - 1, p)
             tl.store(logits_ptr + cols, scale * gradient, mask=cols < V)
     # END SOLUTION

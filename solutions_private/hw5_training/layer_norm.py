@@ -55,7 +55,7 @@ def _gradients_kernel(
         # Every sum below has dy as a factor, so its zeros keep the padding out of all of them.
         dy_cells = rows[:, None] * dy_row + cols[None, :] * dy_col
         dy = tl.load(dy_ptr + dy_cells, mask=inside, other=0.0).to(tl.float32)
-        x = tl.load(x_ptr + cells, mask=inside, other=0.0).to(tl.float32)
+        x = tl.load(x_ptr + cells, mask=inside, other=0.0).to(tl.float32)  # once more
         mean = tl.load(mean_ptr + rows, mask=is_row, other=0.0)[:, None]
         rstd = tl.load(rstd_ptr + rows, mask=is_row, other=0.0)[:, None]
 
@@ -65,8 +65,8 @@ def _gradients_kernel(
         tl.store(dx_ptr + cells, rstd * (g - through_mean - x_hat * through_variance), mask=inside)
         dw += tl.sum(dy * x_hat, axis=0)
         db += tl.sum(dy, axis=0)
-    tl.store(partial_ptr + 2 * program * N + cols, dw, mask=is_col)
-    tl.store(partial_ptr + (2 * program + 1) * N + cols, db, mask=is_col)
+    tl.store(partial_ptr + program * N + cols, dw, mask=is_col)
+    tl.store(partial_ptr + (tl.num_programs(0) + program) * N + cols, db, mask=is_col)
     # END SOLUTION
 
 
@@ -99,11 +99,11 @@ class LayerNorm(torch.autograd.Function):
         # than one for each multiprocessor.
         card = torch.cuda.get_device_properties(x.device)
         programs = min(triton.cdiv(M, 4 * rows), card.multi_processor_count)
-        dx, partial = torch.empty_like(x), x.new_empty((programs, 2, N), dtype=torch.float32)
+        dx, partial = torch.empty_like(x), x.new_empty((2, programs, N), dtype=torch.float32)
         _gradients_kernel[(programs,)](
             x, weight, mean, rstd, dy, dx, partial, M, N, *dy.stride(), rows, block,
             num_warps=warps,
         )  # fmt: skip
-        dw, db = partial.sum(0).to(x.dtype)
+        dw, db = partial.sum(1).to(x.dtype)
         return dx, dw, db, None
         # END SOLUTION

@@ -27,12 +27,13 @@ def conv_transpose_kernel(
     out_h,
     out_w,
     BLOCK_O: tl.constexpr,
-    BLOCK_C: tl.constexpr,
     BLOCK_SIZE: tl.constexpr,
 ):
-    """Each program writes BLOCK_SIZE pixels of one row, a stride apart, in BLOCK_O channels."""
+    """Each program writes BLOCK_SIZE consecutive pixels of BLOCK_O channels of one image."""
     # BEGIN SOLUTION conv_transpose
-    # Each run of `stride` programs interleaves its pixels to fill one stretch of the row.
+    # It is faster to take pixels that are a stride apart, since those share their taps. So each
+    # run of `stride` programs interleaves its pixels, to fill one stretch of a row.
+    BLOCK_C: tl.constexpr = 16
     first = tl.program_id(0) // stride * BLOCK_SIZE * stride + tl.program_id(0) % stride
     row = tl.program_id(1)
     image = tl.program_id(2) // tl.cdiv(o, BLOCK_O)
@@ -76,7 +77,7 @@ def conv_transpose_triton(
     out = x.new_empty((batch, o, out_h, out_w))
     grid = (triton.cdiv(out_w, 128 * stride) * stride, out_h, batch * triton.cdiv(o, 16))
     sizes = c, h, w, o, k, out_h, out_w
-    blocks = {"BLOCK_O": 16, "BLOCK_C": 16, "BLOCK_SIZE": 128}
+    blocks = {"BLOCK_O": 16, "BLOCK_SIZE": 128}
     # The loop over channels is too short to gain from loading ahead, so it gets one stage.
     conv_transpose_kernel[grid](
         x, weight, out, stride, padding, *sizes, **blocks, num_warps=2, num_stages=1

@@ -54,12 +54,13 @@ def test_the_grader_names_no_assignment_outside_its_help():
 
 
 def known_kernels():
-    """Of the graded assignments. `make audit` adds the drills' kernels, and every mutant."""
+    """Of the graded assignments. `make audit` adds the rest, the drills' kernels, and mutants."""
     for assignment in ASSIGNMENTS:
         for trial in (
             trials.plan(assignment, (), seeds=1) if assignment.hidden_tests.is_dir() else ()
         ):
-            if trial.role in ("right", "wrong") and trial.name != "the solution":
+            slow = trial.role == "right" and assignment.name == "hw5" and trial.task != "rope"
+            if trial.role in ("right", "wrong") and trial.name != "the solution" and not slow:
                 yield pytest.param(assignment, trial, id=f"{trial.task} {trial.role}: {trial.name}")
 
 

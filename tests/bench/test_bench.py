@@ -197,7 +197,8 @@ def test_benchmarks_fit_their_tasks(assignment):
         size = dimensions(benchmark.sizes[0])
         with torch.device("meta"):
             args = benchmark.inputs(*size)
-        assert benchmark.function or len(args) == len(tasks[benchmark.task].parameters)
+        given = len(args) - bool(benchmark.backward)
+        assert benchmark.function or given == len(tasks[benchmark.task].parameters)
         assert not benchmark.flops or benchmark.flops(*size) > 0
 
 

@@ -101,7 +101,7 @@ INPUTS = {
     ),
     "spmv": (
         lambda fill, m, n: sparse(fill, shuffled_lengths(m, n), n),
-        [(11, 9), (37, 9), (3, 1200)],
+        [(11, 9), (37, 90), (3, 1200)],
         (3001, 301),
     ),
     "batched_matmul": (
@@ -144,7 +144,8 @@ def test_long_vectors(student, n):
 @task("spmv")
 def test_empty_rows(student):
     """Rows with no entries, first, last and in between"""
-    check(student, "spmv", *sparse(randn, [0, 3, 0, 0, 2100, 1, 0], 2500))
+    for longest in (2100, 70):
+        check(student, "spmv", *sparse(randn, [0, 3, 0, 0, longest, 1, 0], 2500))
 
 
 @task("kmeans_step", suspect="ties")

@@ -12,7 +12,7 @@ from autograder.course.settings import Task
 from autograder.grades import score
 from autograder.grades.record import Grade, TaskResult
 
-# All submissions pass through each stage before the next begins, with fewer processes each time.
+# A class passes through the stages in this order, with fewer processes each time.
 Stage = Literal["correctness", "timing", "second try"]
 
 ANY_CARD = "?"  # Slurm will supply one

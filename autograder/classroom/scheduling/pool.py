@@ -35,6 +35,12 @@ class _Process:
     pipe: Connection
     ready: bool = False
     key: str = ""
+    stage: Stage = "correctness"
+
+    def give(self, key: str, stage: Stage) -> None:
+        self.key, self.stage = key, stage
+        with contextlib.suppress(OSError):  # its death is noticed when its answer is read
+            self.pipe.send((key, stage))
 
     def stop(self) -> None:
         self.pipe.close()
@@ -57,12 +63,14 @@ def grade_all(job: ClassJob, keys: Sequence[str], say: Callable[[str], None]) ->
         "timing": timers or slots,
         "second try": timing or [None],
     }
-    pool, gpu = _Pool(job.request, say), timing[0].name if timing else ""
+    gpu = timing[0].name if timing else ""
+    timed = any(task.speed for task in job.tasks)
+    pool = _Pool(job.request, say, timing if timed else [])
     keys = job.due(keys, gpu, "second try")  # the last stage takes up all that is due in any
     try:
         for stage, places in stages.items():
             left = [key for key in keys if key not in pool.failures]
-            if due := job.due(left, gpu, stage):
+            if due := list(dict.fromkeys([*pool.running, *job.due(left, gpu, stage)])):
                 pool.run(stage, due, places[: len(due)])
     finally:
         pool.close()
@@ -90,29 +98,37 @@ def _assign_gpus(cards: Sequence[InstalledGpu], jobs: int) -> list[InstalledGpu 
 
 
 class _Pool:
-    def __init__(self, request: Request, say: Callable[[str], None]) -> None:
+    def __init__(
+        self, request: Request, say: Callable[[str], None], timing: Sequence[InstalledGpu]
+    ) -> None:
         self.failures: dict[str, str] = {}
-        self._request, self._say = request, say
+        self._request, self._say, self._timing = request, say, timing
         self._helpers: list[_Process] = []
         self._stopped: list[_Process] = []
 
+    @property
+    def running(self) -> list[str]:
+        return [helper.key for helper in self._helpers if helper.key]
+
     def run(self, stage: Stage, keys: Sequence[str], slots: Sequence[InstalledGpu | None]) -> None:
+        """Processes that the end of the correctness stage leaves idle start on the timings."""
         self._resize(slots)
         where = ", ".join(dict.fromkeys(card.name if card else "the CPU" for card in slots))
         amount = counted(len(keys), "submission")
         self._say(f"{stage.capitalize()}: {amount}, {len(slots)} at a time, on {where}")
-        waiting, tries = deque(keys), dict.fromkeys(keys, 0)
+        waiting = deque(key for key in keys if key not in self.running)
+        tries, untimed = dict.fromkeys(keys, 0), deque[str]()
         done, started = 0, time.monotonic()
         while done < len(keys):
-            for helper in self._helpers:
-                if waiting and helper.ready and not helper.key:
-                    helper.key = waiting.popleft()
-                    with contextlib.suppress(OSError):  # its death is noticed below
-                        helper.pipe.send((helper.key, stage))
+            for helper in [helper for helper in self._helpers if helper.ready and not helper.key]:
+                if waiting:
+                    helper.give(waiting.popleft(), stage)
+                elif untimed and self._has_room_to_time(helper.card):
+                    helper.give(untimed.popleft(), "timing")
             answered = wait([helper.pipe for helper in self._helpers])
             for helper in [helper for helper in self._helpers if helper.pipe in answered]:
                 key, failure = helper.key, self._receive(helper)
-                if not key:
+                if not key or helper.stage != stage:  # an early timing that failed is still due
                     continue
                 tries[key] += 1
                 if failure and tries[key] < _TRIES:
@@ -121,6 +137,8 @@ class _Pool:
                 done += 1
                 if failure:
                     self.failures[key] = failure
+                elif stage == "correctness":
+                    untimed.append(key)
                 outcome = "the grader failed" if failure else f"{time.monotonic() - started:.0f} s"
                 self._say(f"  {done}/{len(keys)}  {key}  ({outcome})")
                 if len(self.failures) >= 5 and len(self.failures) >= done:
@@ -131,6 +149,13 @@ class _Pool:
         for helper in self._stopped:
             helper.process.join(10)
             helper.process.kill()
+
+    def _has_room_to_time(self, card: InstalledGpu | None) -> bool:
+        if card is None or card not in self._timing:
+            return False
+        busy = [helper.stage for helper in self._helpers if helper.key and helper.card == card]
+        used = sum(_MEMORY_EACH_TIMER if stage == "timing" else _MEMORY_EACH for stage in busy)
+        return used + _MEMORY_EACH_TIMER <= card.memory
 
     def _receive(self, helper: _Process) -> str:
         """Read a process's answer: the error, or "". A process that failed is replaced."""
@@ -148,10 +173,10 @@ class _Pool:
 
     def _resize(self, slots: Sequence[InstalledGpu | None]) -> None:
         free = list(slots)
-        for helper in sorted(self._helpers, key=lambda helper: not helper.ready):
+        for helper in sorted(self._helpers, key=lambda helper: (not helper.key, not helper.ready)):
             if helper.card in free:
                 free.remove(helper.card)
-            else:
+            elif not (helper.key and slots):  # a timing that started early goes on
                 self._retire(helper)
         for card in free:
             self._start(card)
