@@ -1,6 +1,6 @@
 """The autograder of a Triton course. docs/reference.md lists its few public names."""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 
 def load_ipython_extension(shell: object) -> None:

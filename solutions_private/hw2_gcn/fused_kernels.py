@@ -97,7 +97,7 @@ def matmul_relu(a: torch.Tensor, b: torch.Tensor) -> torch.Tensor:
     if card.major == 9 and a.dtype == torch.float32 and K % 16 == N % 16 == 0 and M >= 512:
         # Its product for four warps wants b by columns in TF32, and copies it an element at a
         # time. With two warps, Triton uses the A100's product, which reads b as it lies.
-        block_n, warps = 64, 2
+        block_m, block_n, warps = 64, 128 if M * N > 1024 * 1024 else 64, 2
     grid = (triton.cdiv(M, block_m) * triton.cdiv(N, block_n),)
     _matmul_relu_kernel[grid](
         a, b, out, M, N, K, block_m, block_n, BLOCK_K=128 // a.element_size(), num_warps=warps

@@ -101,7 +101,7 @@ def _hopper_tiling(N: int, D: int, causal: bool) -> tuple[int, int, int, int, in
     products. That pays with d = 64 or a short N. Otherwise large tiles reuse the most.
     """
     if D == 64:
-        return (128, 64, 8, 3, 0, 128) if N <= 2048 and not causal else (64, 128, 4, 2, 0, None)
+        return (128, 64, 8, 3, 0, 128) if N <= 1024 and not causal else (64, 128, 4, 2, 0, None)
     if causal:
         return (64, 64, 4, 3, 0, None) if N <= 2048 else (128, 128, 8, 3, 0, None)
     return 128, 128, 8, 3, 1, None

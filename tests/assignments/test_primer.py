@@ -10,7 +10,7 @@ from scripts import primer
 
 TEXT = primer.PRIMER.read_text(encoding="utf-8")
 ROOT = primer.PRIMER.parent.parent
-HOPPER_ONLY = {"tl.tensor_descriptor"}
+HOPPER_ONLY = {"tl.assume", "tl.tensor_descriptor"}
 
 
 def names_in(text):
