@@ -9,7 +9,7 @@ start with it, or those of an assignment.
 import argparse
 import statistics
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,13 +17,12 @@ import torch
 
 from autograder.bench import Size, load, powers
 from autograder.bench.agreement import arguments, is_right
+from autograder.bench.measure import Function, torch_compiled
 from autograder.bench.results import size_text
 from autograder.course.layout import load_course
 from autograder.timing import sampler
-from autograder.timing.backward import WithBackward
 from autograder.timing.gpu import Gpu
 
-Function = Callable[..., Any]
 CUDNN, COMPILED = "torch, cuDNN", "torch.compile"
 
 
@@ -67,12 +66,6 @@ ROWS = [
 ]
 
 
-def compiled(function: Function) -> Function:
-    if isinstance(function, WithBackward):
-        return replace(function, function=compiled(function.function))
-    return torch.compile(function, dynamic=False)
-
-
 def peak_bytes(function: Function, make: Callable[[], Sequence[Any]]) -> int:
     """With the inputs."""
     torch.cuda.reset_peak_memory_stats()
@@ -87,7 +80,7 @@ def measure(gpu: Gpu, row: Row) -> None:
     tf32 = assignment.select([benchmark.task])[-1].tf32
     torch.set_float32_matmul_precision("high" if tf32 else "highest")
     mine = load.entry_point(assignment, benchmark, assignment.solutions)
-    known = {**benchmark.peers, COMPILED: compiled(benchmark.baseline)}
+    known = {**benchmark.peers, COMPILED: torch_compiled(benchmark.baseline)}
     peers = {benchmark.baseline_name: benchmark.baseline} | {p: known[p] for p in row.peers}
     functions, gains = [mine, *peers.values()], []
     for size in row.sizes or benchmark.sizes:

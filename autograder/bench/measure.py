@@ -125,7 +125,7 @@ class Bench:
         functions = {mine: function, benchmark.baseline_name: benchmark.baseline, **benchmark.peers}
         if compiled:
             torch.compiler.reset()  # or it stops recompiling after a few sizes
-            functions["torch.compile"] = _compiled(benchmark.baseline)
+            functions["torch.compile"] = torch_compiled(benchmark.baseline)
         faults = {}
         work = self.attempt(partial(self._work, size, benchmark.baseline))
         if isinstance(work, Untimed):
@@ -171,9 +171,9 @@ class Bench:
         return Untimed(_REASONS.get(finding.kind, Reason.ERROR), detail)
 
 
-def _compiled(baseline: Function) -> Function:
+def torch_compiled(baseline: Function) -> Function:
     if isinstance(baseline, WithBackward):
-        return replace(baseline, function=_compiled(baseline.function))
+        return replace(baseline, function=torch_compiled(baseline.function))
     return torch.compile(baseline, dynamic=False)
 
 

@@ -6,7 +6,7 @@ import math
 import random
 from collections.abc import Callable
 
-Index = tuple[int, ...]
+from autograder.emulator.memory import Index
 
 _WHOLE_GRID = 4  # programs
 _DRAWS = 48

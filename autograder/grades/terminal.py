@@ -23,9 +23,9 @@ _MARKS: dict[Status, tuple[str, str, str]] = {
 }
 
 
-def console(stderr: bool = False) -> Console:
+def console() -> Console:
     """No markup, so that text from students stays text."""
-    return Console(markup=False, highlight=False, emoji=False, stderr=stderr)
+    return Console(markup=False, highlight=False, emoji=False)
 
 
 def show_task(out: Console, task: TaskResult, *, chosen: bool = False, case: str = "") -> None:

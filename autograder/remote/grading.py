@@ -14,7 +14,7 @@ from autograder.grades.record import Grade, TaskResult
 from autograder.judge.grader import Grader, Options
 from autograder.remote import course_files
 from autograder.remote.job import OUTBOX
-from autograder.remote.machine import Machine, OnText, show
+from autograder.remote.machine import Machine
 from autograder.submission.sources import Submission
 
 COMMAND = "grade-sent"
@@ -38,7 +38,6 @@ def grade_there(
     task_ids: Sequence[str],
     options: Options,
     on_task: Callable[[TaskResult], None] = lambda result: None,
-    on_text: OnText = show,
 ) -> Grade:
     tasks, grades = assignment.select(task_ids), []
     documents = tuple(t.file for t in tasks if t.rubric and submission.document(t.file))
@@ -58,7 +57,7 @@ def grade_there(
             raise ValueError(f"no {name} was asked for.")
 
     files[_ORDER] = validation.as_json(order).encode()
-    machine.require_success(machine.run([COMMAND], files, receive, on_text) or 3 * (not grades))
+    machine.require_success(machine.run([COMMAND], files, receive) or 3 * (not grades))
     return replace(grades[-1], notes=(*submission.notes, *grades[-1].notes))
 
 

@@ -66,16 +66,16 @@ class Machine:
         self.target = target or Target(python="python3", folder=_IN_SANDBOX)
 
     @contextlib.contextmanager
-    def announced(self, on_text: OnText = show) -> Iterator["Machine"]:
+    def announced(self) -> Iterator["Machine"]:
         """Says what Modal has cost, however the block ends."""
         if self.sandboxes:
-            on_text("Starting on Modal. The first run builds an image, which takes some minutes.\n")
+            show("Starting on Modal. The first run builds an image, which takes some minutes.\n")
         try:
             yield self
         finally:
             if self.sandboxes and self.sandboxes.seconds:
                 minutes, gpu = self.sandboxes.seconds / 60, self.sandboxes.gpu
-                on_text(f"Used about {minutes:.1f} GPU minutes of Modal's {gpu}.\n")
+                show(f"Used about {minutes:.1f} GPU minutes of Modal's {gpu}.\n")
 
     def run(
         self, arguments: Sequence[str], files: Files, on_file: OnFile, on_text: OnText = show
