@@ -101,7 +101,7 @@ def _in_call(call: ast.Call, kernel: ast.FunctionDef) -> Iterator[Change]:
     keywords = {keyword.arg: ast.unparse(keyword.value) for keyword in call.keywords}
     if "mask" in keywords:
         yield "drop a mask", _with(call, mask=None, other=None)
-    # Where lanes never meet, a masked lane's value cannot reach another's result.
+    # Where lanes are never combined, a masked lane's value cannot reach another's result.
     lanes_meet = _ACROSS_LANES.search("\n".join(map(ast.unparse, kernel.body)))
     if keywords.get("other") in ("0", "0.0") and lanes_meet:
         yield "change other", _with(call, other="1" + keywords["other"][1:])

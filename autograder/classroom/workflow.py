@@ -128,7 +128,7 @@ def prepare(
 
 
 def _record_versions(store: Store, rules: GradingRules, members: ClassList) -> None:
-    """From here on, staff have today's work before them."""
+    """From here on, new entries in marks.csv are for today's version of the work."""
     sheet, rows = read_rows(store, rules, members)
     versions, book = _versions(store, members, members.handins), store.load(Ledger)
     book = ledger.stamped(replace(book, shown=versions | book.shown), rows)

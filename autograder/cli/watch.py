@@ -1,4 +1,4 @@
-"""test --watch: one warm grader, which tests again what each save can have changed."""
+"""test --watch: one long-lived grader, which tests again what each save can have changed."""
 
 import contextlib
 import time

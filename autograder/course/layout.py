@@ -92,7 +92,7 @@ class Course:
 
     def assignments(self, *, left_out_too: bool = False) -> list[Assignment]:
         folders = self._folders()
-        for name in self.settings.leave_out:  # or a slip of the pen would release the assignment
+        for name in self.settings.leave_out:  # or a typo would release the assignment
             if not any(_is_called(folder, name) for folder in folders):
                 advice = suggest(name, map(first_word, folders))
                 raise UsageError(f"course.toml: leave_out has {name!r}, no assignment. {advice}")

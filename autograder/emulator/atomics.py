@@ -30,7 +30,7 @@ def compare_and_swap(
 
 
 def needs_own_add(pointers: TensorHandle, value: TensorHandle, mask: np.ndarray) -> bool:
-    """The interpreter's is far quicker on a crowded cell, and right for ordinary float32."""
+    """The interpreter's is far quicker when lanes share a cell, and right for ordinary float32."""
     if value.data.dtype != np.float32:
         return value.data.itemsize == 2
     old = native.load(pointers.data, mask, np.zeros_like(value.data), value.data.dtype)

@@ -86,7 +86,7 @@ class TaskRunner:
         return reply, value
 
     def twin(self, timeout: float) -> "TaskRunner":
-        """For the same code in a new worker, so that nothing done there can change a verdict."""
+        """A second runner of the same code, whose own worker cannot change a verdict."""
         settings = self.launcher, self.private, timeout, None, self.card
         return TaskRunner(self.task, self.entry, self.sources, *settings)
 

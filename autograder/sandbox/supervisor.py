@@ -105,7 +105,7 @@ def _start(
             return _greet(channel, Hello(error.layer, str(error)))
         faulthandler.enable()
         faulthandler.register(STACK_TRACE_SIGNAL)
-        if on_gpu:  # before the greeting: a busy or broken card is never the student's fault
+        if on_gpu:  # before its Hello: a busy or broken card is never the student's fault
             torch.cuda.synchronize()
         serve = make_server(job, channel)
         _greet(channel, Hello(exposed=tuple(paths.exposed(sandbox.private, readable))))

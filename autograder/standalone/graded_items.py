@@ -37,7 +37,7 @@ def collector_for(path: Path, folder: Path, parent: pytest.Collector) -> pytest.
 
 
 class Verdicts:
-    """One warm grader for the whole run. A task is graded once, when a test of it first runs."""
+    """One grader for the whole run. A task is graded once, when a test of it first runs."""
 
     def __init__(self, course: Course, config: pytest.Config) -> None:
         self.course, self._config = course, config

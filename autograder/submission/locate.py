@@ -55,7 +55,7 @@ def locate(task: Task, tasks: Sequence[Task], sources: Mapping[str, str]) -> Ent
 
 
 def work_in(entry: Entry, tasks: Sequence[Task], sources: Mapping[str, str]) -> str:
-    """The entry's code, to compare with another's. Empty for a stub, or for a torch twin."""
+    """The entry's code, to compare with another's. Empty for a stub, or for a version in torch."""
     text = cells.without_markers(sources[entry.file]).strip()
     if not entry.file.endswith((".py", cells.SUFFIX)):
         return "" if '#error "not started' in text else text
@@ -68,7 +68,7 @@ def work_in(entry: Entry, tasks: Sequence[Task], sources: Mapping[str, str]) -> 
 
 
 def _imports_triton(text: str) -> bool:
-    """This tells a solution from a torch twin."""
+    """This tells a solution from a torch version of the same function."""
     return bool(re.search(r"\btriton\b", "\n".join(_IMPORTED.findall(text))))
 
 

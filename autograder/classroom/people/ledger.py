@@ -11,7 +11,7 @@ _MIXED = "mixed"  # equals no version
 
 
 def stamped(ledger: Ledger, rows: Sequence[Row]) -> Ledger:
-    """A new or changed entry was made for the work that staff had before them."""
+    """A new or changed entry was made for the version of the work that staff last saw."""
     # The record of an entry that has gone is kept, since a paste may bring the entry back.
     filled = {_place(row, column) for row in rows for column in row.entries}
     entries = {k: v for k, v in ledger.entries.items() if k.partition(" = ")[0] not in filled}

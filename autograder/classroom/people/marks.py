@@ -126,7 +126,7 @@ class _Directory:
                 for text in person.ids:
                     present[text].add(n)
         self._by_id = known | present
-        # A new row was typed for the hand-in that staff had before them.
+        # A new row was typed for the hand-in that staff last saw.
         groups = (members.owners[key] for key in (*members.handins, *earlier))
         self._groups = {n: group for group in groups for n in group}
 

@@ -246,7 +246,7 @@ BUG_KINDS = {
     "too_large": BugKind("This machine has too little memory for the case.", status="pending"),
     "other_card": BugKind("These times are advice only.", status="pending"),
 }
-# Tests may name these without defining them, as they could when the kinds were built in.
+# Older assignments' tests name these with no [[bug]] table, and must keep working.
 _FORMERLY_BUILT_IN = ("boundary", "causal", "random", "rescale", "ties")
 # In place of those that speak of masks and lanes.
 _CUDA_HINTS = {

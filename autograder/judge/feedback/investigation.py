@@ -196,7 +196,7 @@ class _Investigation:
         return f"{heading}\n{table(rows)}"
 
     def _find_causes(self, trials: list[tuple[Args, Any]], others: Sequence[Args]) -> None:
-        """Two lines that disagree can be mended at either, so a loose edit is not the end."""
+        """Two lines that disagree can be mended at either, so go on after a `loose` edit."""
         causes, last = self.evidence.causes, _MOST_EDITS
         for edit in range(_MOST_EDITS):
             if edit > last or len(causes) > 1:

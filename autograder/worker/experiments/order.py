@@ -40,7 +40,7 @@ class Symptoms:
 
 
 def edits(functions: Sequence[Editable], seen: Symptoms) -> Iterator[tuple[Editable, Edit]]:
-    """A family with many edits gives way to the others, and goes on after them."""
+    """A family with many edits is cut short, and the rest are tried after the other families."""
     tried = {f.source.decode() for f in functions}
     queues = [
         (f, _worthwhile(f, family, seen))
