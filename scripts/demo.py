@@ -47,10 +47,17 @@ def main() -> int:
     course, export, grades = load_course(ROOT), DEMO / "export", DEMO / "grades"
     shutil.rmtree(DEMO, ignore_errors=True)
     write_export(export, submissions(course.assignment(HW)))
-    write_files(grades, {"marks.csv": MARKS})
     arguments = ["grade-class", HW, "out/demo/export", "--out", "out/demo/grades", "--unconfined"]
+    command = [sys.executable, "-m", "autograder", *arguments]
     print("$ autograder", *arguments, flush=True)  # the sample work is the course's own code
-    done = subprocess.run([sys.executable, "-m", "autograder", *arguments], cwd=ROOT, check=False)
+    # A quick run, of no kernel, fills in which work each row marks. Only that sheet is kept.
+    write_files(grades, {"marks.csv": MARKS})
+    done = subprocess.run([*command, "--task", "report"], cwd=ROOT, stdout=subprocess.DEVNULL)
+    if not done.returncode:
+        sheet = (grades / "marks.csv").read_text("utf-8")
+        shutil.rmtree(grades)
+        write_files(grades, {"marks.csv": sheet})
+        done = subprocess.run(command, cwd=ROOT)
     if done.returncode:
         return done.returncode
     print("\nWhat student-02 is told:\n")
