@@ -32,11 +32,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-app.command(context_settings=run.SETTINGS)(run.run)
 _FOR_STAFF = (new, release, classroom, gradescope, audit, stubs)
-for module in (grade, show, bench, submit, *_FOR_STAFF, doctor):
+for module in (run, grade, show, bench, submit, *_FOR_STAFF, doctor):
     for command in module.COMMANDS:
-        app.command()(command)
+        summary = (command.__doc__ or "").partition("\n")[0]  # whole, where Typer would cut it
+        settings = run.SETTINGS if module is run else None
+        app.command(short_help=summary, context_settings=settings)(command)
 for private in far_side.COMMANDS:
     app.command(hidden=True)(private)
 

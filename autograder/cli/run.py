@@ -54,3 +54,6 @@ def run(
         status = run_script(session, script, arguments or ())
     say(f"Open {page} in a browser.")
     raise typer.Exit(status)
+
+
+COMMANDS = (run,)
