@@ -37,3 +37,11 @@ def test_a_cell_shows_its_page_also_when_it_faults(browser, tmp_path):
         assert showing in browser.find_element(By.ID, "showing").text
         assert "In[2]" in browser.find_element(By.CSS_SELECTOR, "#source h3").text
         assert "</iframe>" in browser.find_element(By.CSS_SELECTOR, "button.line").text
+
+    # A collapsed output has no width until it is opened.
+    path.write_text(f"<div hidden>{right.data['text/html']}</div>", "utf-8-sig")
+    browser.get(path.as_uri())
+    browser.execute_script("document.querySelector('div').hidden = false")
+    browser.switch_to.frame(browser.find_element(By.TAG_NAME, "iframe"))
+    WebDriverWait(browser, 60).until(lambda b: b.find_element(By.ID, "showing").text)
+    assert browser.find_element(By.TAG_NAME, "canvas").size["width"] > 200

@@ -127,7 +127,8 @@ function showSource() {
 
 /** Matrices share one scale where they can, so that a tile has the same size in each. */
 function fitFigures() {
-  const room = $("tensors").clientWidth - 16; // the page may yet get a scroll bar
+  // The page may yet get a scroll bar. In a frame that is hidden or not laid out, it has no width.
+  const room = Math.max($("tensors").clientWidth - 16, 200);
   const matrices = figures.filter(({ grid }) => !grid.wraps && grid.slices === 1);
   const common = Math.min(...matrices.map((figure) => figure.square(room)));
   for (const figure of figures) {
