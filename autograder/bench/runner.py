@@ -116,8 +116,8 @@ class BenchRunner:
 
     def _measure(self, benchmark: Benchmark, job: Callable[[Bench, Function], T]) -> T | Untimed:
         plan = self._plan
-        exact = any(task.id == benchmark.task and not task.tf32 for task in plan.assignment.tasks)
-        file = next((task.file for task in plan.assignment.tasks if task.id == benchmark.task), "")
+        task = next((task for task in plan.assignment.tasks if task.id == benchmark.task), None)
+        exact, file = (not task.tf32, task.file) if task else (False, "")
 
         def with_function(bench: Bench) -> T:
             torch.set_float32_matmul_precision("highest" if exact else "high")

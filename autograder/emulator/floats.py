@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 
 SMALLEST_NORMAL = np.finfo(np.float32).tiny
-UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}  # by size in bytes
+_UNSIGNED = {size: np.dtype(f"u{size}") for size in (1, 2, 4, 8)}  # by size in bytes
 _LOG2_E = np.float32(np.log2(np.e))
 
 
 def bits(values: np.ndarray) -> np.ndarray:
-    return values.view(UNSIGNED[values.itemsize])
+    return values.view(_UNSIGNED[values.itemsize])
 
 
 @functools.cache

@@ -2,7 +2,6 @@
 
 import ast
 import dataclasses
-import hashlib
 import os
 import re
 from collections.abc import Sequence
@@ -12,7 +11,7 @@ from pathlib import Path
 from autograder import validation
 from autograder.course.layout import Assignment, Course
 from autograder.errors import UsageError
-from autograder.files import make_folder, write_atomically, write_json
+from autograder.files import fingerprint, make_folder, write_atomically, write_json
 from autograder.notebook.released import SUFFIX
 from autograder.release import contents
 from autograder.release.leaks import find_leaks
@@ -92,7 +91,7 @@ def _released_name(assignment: Assignment, name: str) -> str:
 
 def _fingerprint(content: bytes) -> str:
     """White space does not count, since git and editors change it."""
-    return hashlib.sha256(b"".join(content.split())).hexdigest()
+    return fingerprint(b"".join(content.split()))
 
 
 def _require_in_course(course: Course, assignment: Assignment, earlier: Manifest) -> None:

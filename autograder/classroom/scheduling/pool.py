@@ -128,7 +128,7 @@ class _Pool:
             answered = wait([helper.pipe for helper in self._helpers])
             for helper in [helper for helper in self._helpers if helper.pipe in answered]:
                 key, failure = helper.key, self._receive(helper)
-                if not key or helper.stage != stage:  # an early timing that failed is still due
+                if not key or helper.stage != stage:  # an early timing is no part of this stage
                     continue
                 tries[key] += 1
                 if failure and tries[key] < _TRIES:
