@@ -23,29 +23,20 @@ def _attention_kernel(
     arguments.
     """
     # BEGIN SOLUTION attention
-    blocks = tl.cdiv(N, BLOCK_M)
-    for job in range(tl.program_id(0), batch * heads * blocks, tl.num_programs(0)):
-        index, block = _schedule(job, batch * heads, blocks, CAUSAL)
-        head, first = (index // heads, index % heads), block * BLOCK_M
+    index, block = _schedule(tl.program_id(0), batch * heads, tl.cdiv(N, BLOCK_M), CAUSAL)
+    head, first = (index // heads, index % heads), block * BLOCK_M
+    q = _load((q_ptr, q_stride, head), first, N, BLOCK_M, D)
+    keys, values = (k_ptr, k_stride, head), (v_ptr, v_stride, head)
+    stop = tl.minimum(first + BLOCK_M, N) if CAUSAL else N
+    tl.assume(stop > 0)  # for a loop that may not run, Hopper's products would not overlap
+    if isinstance(out_ptr, tl.tensor_descriptor):
+        out = _hopper_attend(q, keys, values, first, stop, N, scale, BLOCK_N, CAUSAL, RAGGED)
+        out_ptr.store([head[0], head[1], first, 0], out[None, None, :, :])
+    else:
+        out = _attend(q, keys, values, first, stop, N, scale, BLOCK_N, CAUSAL, RAGGED)
         rows = first + tl.arange(0, BLOCK_M)
-        q = _load(q_ptr, q_stride, head, first, N, BLOCK_M, D)
-
-        row_max = tl.full((BLOCK_M,), float("-inf"), dtype=tl.float32)
-        total = tl.zeros((BLOCK_M,), dtype=tl.float32)
-        acc = tl.zeros((BLOCK_M, D), dtype=tl.float32)
-        # Every query sees all the keys before `whole`, so only the last tiles need a mask.
-        whole = (first if CAUSAL else N) // BLOCK_N * BLOCK_N
-        for start in range(0, tl.minimum(first + BLOCK_M, N) if CAUSAL else N, BLOCK_N):
-            k = _load(k_ptr, k_stride, head, start, N, BLOCK_N, D)
-            v = _load(v_ptr, v_stride, head, start, N, BLOCK_N, D)
-            scores = tl.dot(q, k.T)
-            if (CAUSAL or RAGGED) and start >= whole:
-                keys, last = start + tl.arange(0, BLOCK_N), rows[:, None] if CAUSAL else N - 1
-                scores = tl.where(keys[None, :] <= last, scores, float("-inf"))
-            row_max, total, acc = _absorb(scores, v, scale, row_max, total, acc)
-
         cells = index.to(tl.int64) * N * D + rows[:, None] * D + tl.arange(0, D)[None, :]
-        tl.store(out_ptr + cells, acc * (1 / total)[:, None], mask=rows[:, None] < N)
+        tl.store(out_ptr + cells, out, mask=rows[:, None] < N)
     # END SOLUTION
 
 
@@ -65,8 +56,9 @@ def _schedule(job, all_heads, blocks, CAUSAL: tl.constexpr):
 
 
 @triton.jit
-def _load(source, stride, head, first, N, ROWS: tl.constexpr, D: tl.constexpr):
+def _load(matrix, first, N, ROWS: tl.constexpr, D: tl.constexpr):
     """ROWS rows of one head, with zeros past N, through a tensor descriptor or a pointer."""
+    source, stride, head = matrix
     if isinstance(source, tl.tensor_descriptor):
         tile = source.load([head[0], head[1], first, 0]).reshape(ROWS, D)
     else:
@@ -78,14 +70,68 @@ def _load(source, stride, head, first, N, ROWS: tl.constexpr, D: tl.constexpr):
 
 
 @triton.jit
-def _absorb(scores, v, scale, row_max, total, acc):
-    """One step of the online softmax. Scaling inside the exponent costs one multiply-add."""
-    new_max = tl.maximum(row_max, tl.max(scores, axis=1) * scale)
-    weights = tl.exp2(scores * scale - new_max[:, None])
-    rescale = tl.exp2(row_max - new_max)
-    total = total * rescale + tl.sum(weights, axis=1)
-    acc = tl.dot(weights.to(tl.float16), v, acc * rescale[:, None])
-    return new_max, total, acc
+def _scores(
+    q, keys, first, start, N, BLOCK_N: tl.constexpr, CAUSAL: tl.constexpr, RAGGED: tl.constexpr
+):
+    """Of the queries from `first` against a tile of keys from `start`, before scaling."""
+    scores = tl.dot(q, _load(keys, start, N, BLOCK_N, q.shape[1]).T)
+    # Every query sees all the keys before `whole`, so only the last tiles need a mask.
+    whole = (first if CAUSAL else N) // BLOCK_N * BLOCK_N
+    if (CAUSAL or RAGGED) and start >= whole:
+        last = first + tl.arange(0, q.shape[0])[:, None] if CAUSAL else N - 1
+        scores = tl.where(start + tl.arange(0, BLOCK_N)[None, :] <= last, scores, float("-inf"))
+    return scores
+
+
+@triton.jit
+def _attend(
+    q, keys, values, first, stop, N, scale,
+    BLOCK_N: tl.constexpr, CAUSAL: tl.constexpr, RAGGED: tl.constexpr,
+):  # fmt: skip
+    """The online softmax. Scaling inside the exponent costs one multiply-add."""
+    row_max = tl.full((q.shape[0],), float("-inf"), dtype=tl.float32)
+    total = tl.zeros((q.shape[0],), dtype=tl.float32)
+    acc = tl.zeros(q.shape, dtype=tl.float32)
+    for start in range(0, stop, BLOCK_N):
+        v = _load(values, start, N, BLOCK_N, q.shape[1])
+        scores = _scores(q, keys, first, start, N, BLOCK_N, CAUSAL, RAGGED)
+        new_max = tl.maximum(row_max, tl.max(scores, axis=1) * scale)
+        weights = tl.exp2(scores * scale - new_max[:, None])
+        rescale = tl.exp2(row_max - new_max)
+        total = total * rescale + tl.sum(weights, axis=1)
+        acc = tl.dot(weights.to(tl.float16), v, acc * rescale[:, None])
+        row_max = new_max
+    return (acc * (1 / total)[:, None]).to(tl.float16)
+
+
+@triton.jit
+def _hopper_attend(
+    q, keys, values, first, stop, N, scale,
+    BLOCK_N: tl.constexpr, CAUSAL: tl.constexpr, RAGGED: tl.constexpr,
+):  # fmt: skip
+    """Subtract the first tile's maximum from every score, and start again if that was too little.
+
+    Any shift gives the same softmax, so long as the weights fit float16. With a fixed one there is
+    no maximum to keep and nothing to rescale.
+    """
+    shift = tl.zeros((q.shape[0],), dtype=tl.float32)
+    total = tl.zeros((q.shape[0],), dtype=tl.float32)
+    acc = tl.zeros(q.shape, dtype=tl.float32)
+    weights = tl.zeros((q.shape[0], BLOCK_N), dtype=tl.float32)
+    for start in range(0, stop, BLOCK_N):
+        v = _load(values, tl.maximum(start - BLOCK_N, 0), N, BLOCK_N, q.shape[1])
+        scores = _scores(q, keys, first, start, N, BLOCK_N, CAUSAL, RAGGED)
+        if start == 0:
+            shift = tl.max(scores, axis=1) * scale
+        # The product is one tile behind, so the tensor cores work during these exponentials.
+        acc = tl.dot(weights.to(tl.float16), v, acc)
+        weights = tl.exp2(scores * scale - shift[:, None])
+        total += tl.sum(weights, axis=1)
+    v = _load(values, (stop - 1) // BLOCK_N * BLOCK_N, N, BLOCK_N, q.shape[1])
+    out = (tl.dot(weights.to(tl.float16), v, acc) * (1 / total)[:, None]).to(tl.float16)
+    if tl.max(total) > 65504:  # the largest float16, which one of the weights may have passed
+        out = _attend(q, keys, values, first, stop, N, scale, BLOCK_N, CAUSAL, RAGGED)
+    return out
 
 
 def _describable(x: torch.Tensor) -> bool:
@@ -94,39 +140,19 @@ def _describable(x: torch.Tensor) -> bool:
     return inner == 1 and x.data_ptr() % 16 == 0 and all(step and step % 8 == 0 for step in outer)
 
 
-def _hopper_tiling(N: int, D: int, causal: bool) -> tuple[int, int, int, int, int, int | None]:
-    """Queries, keys, warps, stages, persistent programs on a multiprocessor, and registers.
-
-    Programs that share a multiprocessor overlap one's exponentials, or its start, with another's
-    products. That pays with d = 64 or a short N. Otherwise large tiles reuse the most.
-    """
-    if D == 64:
-        return (128, 64, 8, 3, 0, 128) if N <= 1024 and not causal else (64, 128, 4, 2, 0, None)
-    if causal:
-        return (64, 64, 4, 3, 0, None) if N <= 2048 else (128, 128, 8, 3, 0, None)
-    return 128, 128, 8, 3, 1, None
-
-
 def _launch(q: torch.Tensor, k: torch.Tensor, v: torch.Tensor, causal: bool) -> torch.Tensor:
     batch, heads, N, D = q.shape
     out = q.new_empty(q.shape)
     scale = math.log2(math.e) / math.sqrt(D)  # the hardware's exponential has base 2
     card = torch.cuda.get_device_properties(q.device)
-    hopper = card.major == 9 and all(map(_describable, (q, k, v)))
-    tiling = _hopper_tiling(N, D, causal) if hopper else (64, 64, 4, 3, 0, None)
-    block_m, block_n, warps, stages, persistent, registers = tiling
-    if hopper:  # its copy engine frees the threads from addresses
-        blocks = (q, block_m), (k, block_n), (v, block_n)
-        sources = [TensorDescriptor.from_tensor(x, [1, 1, rows, D]) for x, rows in blocks]
-    else:
-        sources = [q, k, v]
-    programs = batch * heads * triton.cdiv(N, block_m)
-    if persistent:
-        programs = min(programs, persistent * card.multi_processor_count)
-    _attention_kernel[(programs,)](
-        *sources, out, q.stride(), k.stride(), v.stride(), batch, heads, N, scale,
-        D=D, BLOCK_M=block_m, BLOCK_N=block_n, CAUSAL=causal, RAGGED=N % block_n != 0,
-        num_warps=warps, num_stages=stages, maxnreg=registers,
+    # Small tiles let programs share a multiprocessor, and one's products overlap another's start.
+    block, tensors = 64, [q, k, v, out]
+    if card.major == 9 and all(map(_describable, tensors)):  # the copy engine does the addressing
+        tensors = [TensorDescriptor.from_tensor(x, [1, 1, block, D]) for x in tensors]
+    _attention_kernel[(batch * heads * triton.cdiv(N, block),)](
+        *tensors, q.stride(), k.stride(), v.stride(), batch, heads, N, scale,
+        D=D, BLOCK_M=block, BLOCK_N=block, CAUSAL=causal, RAGGED=N % block != 0,
+        num_warps=4, num_stages=3,
     )  # fmt: skip
     return out
 

@@ -5,6 +5,7 @@ import dataclasses
 import pytest
 from samples import FILE, in_wrapper, messages
 
+from autograder.audit.variants import solution_files
 from autograder.classroom.store.fingerprints import read_suite
 from autograder.release.contents import course_settings
 
@@ -17,6 +18,15 @@ def test_student_code_sees_it(grader, course, grade_files, monkeypatch):
     monkeypatch.setattr(grader, "course", with_card(course, "L4"))
     source = in_wrapper("raise ValueError(torch.cuda.get_device_capability())")
     assert "(8, 9)" in messages(grade_files("hw1", "task02", {FILE: source}))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("task", ["attention", "attention_causal"])
+def test_the_solutions_path_for_hopper_passes(grader, course, grade_files, monkeypatch, task):
+    """The hidden tests' rising scores make it start again with the online softmax."""
+    monkeypatch.setattr(grader, "course", with_card(course, "H100"))
+    checks = grade_files("hw4", task, solution_files(course.assignment("hw4"))).checks
+    assert {(check.status, check.kind) for check in checks} == {("passed", "")}
 
 
 def test_students_get_it_and_a_change_grades_the_class_again(course):
