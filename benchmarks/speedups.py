@@ -17,10 +17,9 @@ import torch
 
 from autograder.bench import Size, load, powers
 from autograder.bench.agreement import arguments, is_right
-from autograder.bench.measure import Function, torch_compiled
-from autograder.bench.results import size_text
+from autograder.bench.measure import Function, time_all, torch_compiled
+from autograder.bench.results import MINE, size_text
 from autograder.course.layout import load_course
-from autograder.timing import sampler
 from autograder.timing.gpu import Gpu
 
 CUDNN, COMPILED = "torch, cuDNN", "torch.compile"
@@ -82,15 +81,15 @@ def measure(gpu: Gpu, row: Row) -> None:
     mine = load.entry_point(assignment, benchmark, assignment.solutions)
     known = {**benchmark.peers, COMPILED: torch_compiled(benchmark.baseline)}
     peers = {benchmark.baseline_name: benchmark.baseline} | {p: known[p] for p in row.peers}
-    functions, gains = [mine, *peers.values()], []
+    functions, gains = {MINE: mine, **peers}, []
     for size in row.sizes or benchmark.sizes:
         make = partial(arguments, benchmark, size)
         if not is_right(benchmark, size, mine):
             raise SystemExit(f"{row.name} is wrong at {size_text(size)}")
-        for function in functions:
+        for function in functions.values():
             function(*make())  # compiles
         with gpu.lock.exclusive():
-            time, *others = times(gpu, functions, make())
+            time, *others = time_all(gpu.stopwatch, benchmark, size, functions).values()
         gains.append([other / time for other in others])
         text = ", ".join(f"{name} {gain:.2f}×" for name, gain in zip(peers, gains[-1], strict=True))
         if row.memory:
@@ -101,14 +100,6 @@ def measure(gpu: Gpu, row: Row) -> None:
         mean, ends = statistics.geometric_mean(column), f"{min(column):.2f}× to {max(column):.2f}×"
         print(f"{row.name} against {name}: {ends}, mean {mean:.3f}×", flush=True)
     torch.cuda.empty_cache()
-
-
-def times(gpu: Gpu, functions: Sequence[Function], args: Sequence[Any]) -> list[float]:
-    def timer(function: Function, number: int) -> float:
-        return gpu.stopwatch.time(partial(function, *args))[0]
-
-    timers = [partial(timer, function) for function in functions]
-    return sampler.sample(sampler.count_rounds(max(each(0) for each in timers)), timers)
 
 
 def main() -> None:

@@ -62,6 +62,23 @@ def measure_roofline() -> Roofline | None:
     return Roofline(torch.cuda.get_device_name(), gbps, *peaks, is_too_old())
 
 
+def time_all(
+    stopwatch: Stopwatch, benchmark: Benchmark, size: Size, functions: Mapping[str, Function]
+) -> dict[str, float]:
+    """Microseconds for each function, measured as a grade's are."""
+    copies = [arguments(benchmark, size)]
+    count = sampler.count_copies(sum(map(_bytes, tensors_in(copies))))
+    copies += [arguments(benchmark, size) for _ in range(count - 1)]
+
+    def timer(function: Function, number: int) -> float:
+        call = partial(function, *copies[number % count])
+        return stopwatch.time(call, backward=bool(benchmark.backward))[0]
+
+    timers = [partial(timer, function) for function in functions.values()]
+    slowest = max(each(0) for each in timers)  # which also lets each allocate its result
+    return dict(zip(functions, sampler.sample(sampler.count_rounds(slowest), timers), strict=True))
+
+
 class Bench:
     """Checks and times functions on one benchmark's inputs."""
 
@@ -95,19 +112,7 @@ class Bench:
         return None if is_right(self.benchmark, size, function) else Untimed(Reason.WRONG)
 
     def times(self, size: Size, functions: Mapping[str, Function]) -> dict[str, float]:
-        """Microseconds for each function, measured as a grade's are."""
-        copies = [arguments(self.benchmark, size)]
-        count = sampler.count_copies(sum(map(_bytes, tensors_in(copies))))
-        copies += [arguments(self.benchmark, size) for _ in range(count - 1)]
-
-        def timer(function: Function, number: int) -> float:
-            return self._stopwatch.time(partial(function, *copies[number % count]))[0]
-
-        timers = [partial(timer, function) for function in functions.values()]
-        slowest = max(each(0) for each in timers)  # which also lets each allocate its result
-        return dict(
-            zip(functions, sampler.sample(sampler.count_rounds(slowest), timers), strict=True)
-        )
+        return time_all(self._stopwatch, self.benchmark, size, functions)
 
     def rows(self, function: Function, compiled: bool) -> list[SizeResult] | Untimed:
         rows = []

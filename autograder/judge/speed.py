@@ -68,7 +68,7 @@ def time_against(
 def _measure(
     function: Function, gpu: Gpu, baseline: Callable[..., Any], inputs: Sequence[Any], check: Any
 ) -> Timing:
-    case = function._case
+    case, backward = function._case, bool(function._callee.gradients)
     bandwidth, chance = gpu.copy_bandwidth, random.Random(case.seed)
     torch.cuda.empty_cache()  # others may use the card while the worker compiles
     seed = chance.getrandbits(62)
@@ -117,7 +117,7 @@ def _measure(
         return reported
 
     def time_torch(number: int) -> float:
-        return gpu.stopwatch.time(partial(baseline, *copies.draw(seed)))[0]
+        return gpu.stopwatch.time(partial(baseline, *copies.draw(seed)), backward=backward)[0]
 
     mine, theirs = sample(rounds, [time_student, time_torch])
     if mine <= max(0, (results if chooses else least) - gpu.cache_bytes) / (
@@ -127,8 +127,7 @@ def _measure(
         raise Failure(Finding("implausible_time", message))
     extra = max(2, min(32, int(10_000 / mine)))
     clocked = ((one_round(1 + extra)[1] - min(answers)) / extra for _ in range(5))
-    host = _HOST_WITH_BACKWARD if function._callee.gradients else _HOST_MICROSECONDS
-    mine = _corroborated(mine, clocked, host)
+    mine = _corroborated(mine, clocked, backward=backward)
     return Timing(shape_label(inputs), mine, theirs, least / mine / bandwidth)
 
 
@@ -142,19 +141,17 @@ def _bytes(tensor: torch.Tensor) -> int:
     return min(tensor.nbytes, tensor.untyped_storage().nbytes())  # a broadcast is read once
 
 
-def _corroborated(
-    reported: float, clocked: Iterable[float], host: float = _HOST_MICROSECONDS
-) -> float:
+def _corroborated(reported: float, clocked: Iterable[float], *, backward: bool = False) -> float:
     """Check the worker's reported time against the judge's clock, and raise it if too low.
 
     A gap within the stopwatch's head start may just be slow Python, so it is not flagged.
     """
-    floor = math.inf
+    floor, host = math.inf, _HOST_WITH_BACKWARD if backward else _HOST_MICROSECONDS
     for each in clocked:
         floor = min(floor, (each - host) / 1.5)
         if floor <= reported:
             return reported
-    if floor > reported + stopwatch.LONGEST_HEAD_START:
+    if floor > reported + stopwatch.longest_head_start(backward):
         message = f"The worker reports {reported:.1f} µs, but the judge's clock shows far more."
         raise Failure(Finding("implausible_time", message))
     return floor

@@ -14,7 +14,7 @@ T = TypeVar("T")
 
 # The GPU idles before the clock starts, while the host queues the launches. A busy host can be
 # several times slower than an idle one, so the head start is twice what recent calls needed.
-_SHORTEST_HEAD_START, LONGEST_HEAD_START = 250, 4000  # µs
+_SHORTEST_HEAD_START = 250  # µs
 _CYCLES_PER_MICROSECOND = 2000  # a card with a slower clock idles a little longer
 
 # Bound here, before any student code can replace them.
@@ -23,6 +23,11 @@ _elapsed = torch.cuda.Event.elapsed_time
 _synchronize = torch.cuda.synchronize
 _Event = torch.cuda.Event
 _clock = time.perf_counter
+
+
+def longest_head_start(backward: bool) -> int:
+    """In microseconds. A backward pass adds autograd's Python, and more launches."""
+    return 4000 if backward else 1500
 
 
 class Stopwatch:
@@ -41,11 +46,14 @@ class Stopwatch:
             stream.wait_event(self._start)
             self._streams.append(stream)
 
-    def time(self, call: Callable[[], T], calls: int = 1) -> tuple[float, T]:
+    def time(
+        self, call: Callable[[], T], calls: int = 1, *, backward: bool = False
+    ) -> tuple[float, T]:
         """Microseconds on the GPU for that many calls in a row, and the last one's result."""
         end = _Event(enable_timing=True)
         self._streams.clear()
-        head_start = min(max(2 * max(self._needs), _SHORTEST_HEAD_START), LONGEST_HEAD_START)
+        wanted = max(2 * max(self._needs), _SHORTEST_HEAD_START)
+        head_start = min(wanted, longest_head_start(backward))
         started = _clock()
         torch.cuda._sleep(int(head_start * _CYCLES_PER_MICROSECOND))
         self._flush.zero_()

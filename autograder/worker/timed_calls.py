@@ -41,7 +41,8 @@ class TimedCalls:
             self._result = None
             self._args = self._inputs.draw(seed)
             call = partial(session.unwatched, self._args)
-            microseconds, self._result = session.stopwatch.time(call, calls)
+            backward = bool(session.callee.gradients)
+            microseconds, self._result = session.stopwatch.time(call, calls, backward=backward)
         return session.journal.reply(microseconds)
 
     def result(self) -> Any:

@@ -105,4 +105,11 @@ def test_a_reported_time_stands_if_one_of_the_judges_own_allows_it():
 def test_a_small_gap_to_the_judges_clock_is_charged_and_a_large_one_is_flagged():
     assert _corroborated(100, [1400, 1100, 2000]) == 400
     with pytest.raises(Failure, match="judge's clock"):
-        _corroborated(100, [8000, 9000])
+        _corroborated(100, [3000, 4000])
+
+
+def test_a_backward_pass_has_more_room_before_it_is_charged_or_flagged():
+    assert _corroborated(100, [2100], backward=True) == 100
+    assert _corroborated(100, [8000, 9000], backward=True) == 4000
+    with pytest.raises(Failure, match="judge's clock"):
+        _corroborated(100, [9000], backward=True)
