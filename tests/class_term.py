@@ -32,8 +32,9 @@ def student(number, **changes):
     return replace(Student(f"student-{number:02}", f"s{number}@example.edu"), **changes)
 
 
-def made_up_verdicts(job, keys, say):
+def made_up_verdicts(job, keys, say, meanwhile):
     """In place of `grade_all`. A task passes if its file has the right formula."""
+    meanwhile()
     now = plan.Conditions(job.suite.tests, "Card A", "", 60, "", job.request.round)
     for key in keys:
         code, runs = job.store.load(Intake, key).code, job.store.load(TaskRuns, key).tasks

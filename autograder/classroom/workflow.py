@@ -12,6 +12,7 @@ from autograder.classroom.people import ledger, marks
 from autograder.classroom.people.enrol import enrol, find_student
 from autograder.classroom.people.marks_update import update_marks
 from autograder.classroom.reports.overview import Overview
+from autograder.classroom.reports.similar import write_similarity
 from autograder.classroom.reports.write import write_reports
 from autograder.classroom.scheduling import elsewhere, slurm
 from autograder.classroom.scheduling.class_job import ClassJob, Request
@@ -19,6 +20,7 @@ from autograder.classroom.scheduling.gpus import find_gpus
 from autograder.classroom.scheduling.plan import ANY_CARD
 from autograder.classroom.scheduling.pool import grade_all
 from autograder.classroom.similarity.folders import remember
+from autograder.classroom.similarity.given import Given
 from autograder.classroom.store.folder import Store
 from autograder.classroom.store.intake import admit, work_version
 from autograder.classroom.store.records import ClassList, Intake, Ledger, Replacements
@@ -61,7 +63,7 @@ def grade_class(
                 if options.on:
                     failures = elsewhere.grade_there(job, keys, options.on, say)
                 else:
-                    failures = grade_all(job, keys, say)
+                    failures = grade_all(job, keys, say, lambda: _compare(job, members))
                 return write_reports(store, job.rules(members), members, failures), failures
             card = ANY_CARD if job.request.device == "cuda" else ""
             if not (due := job.due(keys, card, "second try")):
@@ -125,6 +127,11 @@ def prepare(
         request, card=card if latest == members.round else "", round=members.round
     )
     return members, keys
+
+
+def _compare(job: ClassJob, members: ClassList) -> None:
+    """Similarity needs no grades, and the reports will find it in their cache."""
+    write_similarity(job.store, job.course, Given(job.course, job.assignment), members)
 
 
 def _record_versions(store: Store, rules: GradingRules, members: ClassList) -> None:

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 
 def printable(text: str) -> str:
     """Spell out control characters, so that untrusted text cannot drive a terminal."""
+    if text.isprintable():
+        return text
     return "".join(
         ascii(char)[1:-1]
         if char not in "\n\t" and unicodedata.category(char) in ("Cc", "Cf", "Cs")

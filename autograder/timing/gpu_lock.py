@@ -45,7 +45,12 @@ class GpuLock:
             self._held.close()
 
     def _take(self) -> None:
-        """Everyone waits at one gate first, or shared holders could starve an exclusive one."""
+        """Everyone waits at one gate first, or shared holders could starve an exclusive one.
+
+        Timings come to the gate one at a time, so a sharer does not wait for all of them.
+        """
+        if self._mode == fcntl.LOCK_EX:
+            fcntl.flock(self._held.enter_context(_opened(f"{self._name}.queue")), fcntl.LOCK_EX)
         with _opened(f"{self._name}.gate") as gate:
             fcntl.flock(gate, fcntl.LOCK_EX)
             fcntl.flock(self._held.enter_context(_opened(f"{self._name}.lock")), self._mode)

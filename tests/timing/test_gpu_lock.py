@@ -95,3 +95,20 @@ def test_a_worker_that_dies_off_the_card_leaves_the_turn_whole(name, worker):
             worker.request(TaskClock(60), CALL, [torch.ones(5), 2.0], lock)
         assert not is_free(name, fcntl.LOCK_SH)
     assert is_free(name)
+
+
+def test_a_sharer_gets_in_before_the_timings_that_were_already_waiting(name):
+    order, threads = [], []
+
+    def take(mode):
+        with getattr(GpuLock(name), mode)():
+            order.append(mode)
+
+    with GpuLock(name).exclusive():
+        for mode in ("exclusive", "exclusive", "shared"):
+            threads.append(threading.Thread(target=take, args=(mode,)))
+            threads[-1].start()
+            threading.Event().wait(0.2)
+    for thread in threads:
+        thread.join()
+    assert order == ["shared", "exclusive", "exclusive"]

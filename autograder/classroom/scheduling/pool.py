@@ -23,6 +23,7 @@ from autograder.sandbox.orphans import end_with_parent
 from autograder.text import counted
 
 _MOST_PER_CARD = 16
+_MOST_TIMERS_PER_CARD = 8  # these keep it busy, and each one's first timing takes longer
 _MEMORY_EACH = 3 << 30  # for each process, on the host and the GPU; half with no GPU
 _MEMORY_EACH_TIMER = 9 << 30  # a timing process holds its inputs on the GPU while it waits
 _TRIES = 2
@@ -48,15 +49,26 @@ class _Process:
             self.process.terminate()
 
 
-def grade_all(job: ClassJob, keys: Sequence[str], say: Callable[[str], None]) -> dict[str, str]:
-    """Returns the submissions on which the grader failed, each with the cause."""
+def grade_all(
+    job: ClassJob,
+    keys: Sequence[str],
+    say: Callable[[str], None],
+    meanwhile: Callable[[], object] = lambda: None,
+) -> dict[str, str]:
+    """Returns the submissions on which the grader failed, each with the cause.
+
+    `meanwhile` runs while the first processes start, if any do.
+    """
     require_linux()
     cards = find_gpus(job.request.device)
     if job.request.device == "cuda" and not cards:
         raise GraderError("--device cuda was given, but there is no GPU. Try `autograder doctor`.")
     timing = _timing_cards(cards, job.request.card, job.course.settings.gpu)
     slots = _assign_gpus(cards, job.request.jobs)
-    room = {card: min(slots.count(card), card.memory // _MEMORY_EACH_TIMER) for card in timing}
+    room = {
+        card: min(slots.count(card), card.memory // _MEMORY_EACH_TIMER, _MOST_TIMERS_PER_CARD)
+        for card in timing
+    }
     timers = [card for card in timing for _ in range(room[card] or 1)]
     stages: dict[Stage, Sequence[InstalledGpu | None]] = {
         "correctness": slots,
@@ -71,7 +83,7 @@ def grade_all(job: ClassJob, keys: Sequence[str], say: Callable[[str], None]) ->
         for stage, places in stages.items():
             left = [key for key in keys if key not in pool.failures]
             if due := list(dict.fromkeys([*pool.running, *job.due(left, gpu, stage)])):
-                pool.run(stage, due, places[: len(due)])
+                pool.run(stage, due, places[: len(due)], meanwhile)
     finally:
         pool.close()
     return pool.failures
@@ -110,12 +122,21 @@ class _Pool:
     def running(self) -> list[str]:
         return [helper.key for helper in self._helpers if helper.key]
 
-    def run(self, stage: Stage, keys: Sequence[str], slots: Sequence[InstalledGpu | None]) -> None:
+    def run(
+        self,
+        stage: Stage,
+        keys: Sequence[str],
+        slots: Sequence[InstalledGpu | None],
+        meanwhile: Callable[[], object],
+    ) -> None:
         """Processes that the end of the correctness stage leaves idle start on the timings."""
+        is_first = not (self._helpers or self._stopped)
         self._resize(slots)
         where = ", ".join(dict.fromkeys(card.name if card else "the CPU" for card in slots))
         amount = counted(len(keys), "submission")
         self._say(f"{stage.capitalize()}: {amount}, {len(slots)} at a time, on {where}")
+        if is_first:
+            meanwhile()
         waiting = deque(key for key in keys if key not in self.running)
         tries, untimed = dict.fromkeys(keys, 0), deque[str]()
         done, started = 0, time.monotonic()
@@ -155,7 +176,8 @@ class _Pool:
             return False
         busy = [helper.stage for helper in self._helpers if helper.key and helper.card == card]
         used = sum(_MEMORY_EACH_TIMER if stage == "timing" else _MEMORY_EACH for stage in busy)
-        return used + _MEMORY_EACH_TIMER <= card.memory
+        fits = used + _MEMORY_EACH_TIMER <= card.memory
+        return fits and busy.count("timing") < _MOST_TIMERS_PER_CARD
 
     def _receive(self, helper: _Process) -> str:
         """Read a process's answer: the error, or "". A process that failed is replaced."""
