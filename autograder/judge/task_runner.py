@@ -67,10 +67,12 @@ class TaskRunner:
             args = map_tensors(lambda tensor: copy_with_layout(tensor, "cpu"), args)
             return self._local_calls().answer(head, args)
         lock = self.gpu.lock if self.gpu and device == "cuda" else None
+        if is_new := device not in self._workers:
+            job = self._job(device)
+            self._workers[device] = self.launcher.start(job, self.sources, self.private)
         with lock.shared() if lock else contextlib.nullcontext():
-            if device not in self._workers:
-                job = self._job(device)
-                self._workers[device] = self.launcher.start(job, self.sources, self.private)
+            if is_new and device == "cuda":
+                self.launcher.open_gpu(self._workers[device])
             clock = self._clocks.setdefault((*which, do in PROBES), TaskClock(self.timeout))
             try:
                 reply, value = self._workers[device].request(clock, head, args, lock)

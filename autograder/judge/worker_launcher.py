@@ -6,6 +6,7 @@ import shutil
 import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 import torch
 
@@ -46,7 +47,10 @@ class WorkerLauncher:
     def start(
         self, job: Job, sources: Mapping[str, str], private: Sequence[Path]
     ) -> WorkerConnection:
-        """A worker with its own copy of the sources, and its own scratch folder and cache."""
+        """A worker with its own copy of the sources, and its own scratch folder and cache.
+
+        One for the GPU has not touched it yet, and waits for `open_gpu`.
+        """
         while True:
             worker, hello = self._start(job, sources, private)
             if not hello.failed_layer:
@@ -62,6 +66,10 @@ class WorkerLauncher:
                 "`autograder doctor` says why. To grade all the same, pass --unconfined."
             )
         return worker
+
+    def open_gpu(self, worker: WorkerConnection) -> None:
+        """Have the worker make its CUDA context, for which the caller holds the card's lock."""
+        self._hear(worker, prompt=True)
 
     def prepare_gpu(self, private: Sequence[Path]) -> None:
         """Run a kernel of our own, so that a broken machine is never taken for a broken kernel.
@@ -89,6 +97,7 @@ class WorkerLauncher:
         job = Job("cuda", "", "trial.py", "trial", parameters=("x",))
         try:
             worker = self.start(job, {"trial.py": _TRIAL}, private)
+            self.open_gpu(worker)
         except GraderError as error:
             return str(error)
         try:
@@ -121,10 +130,16 @@ class WorkerLauncher:
             pipes = self._fork_server.spawn(dataclasses.replace(job, root=str(root)), sandbox)
             on_failure.pop_all()
         worker = WorkerConnection(*pipes, folder)
+        return worker, validation.load(Hello, self._hear(worker))
+
+    def _hear(self, worker: WorkerConnection, *, prompt: bool = False) -> dict[str, Any]:
+        """The next message of a worker that has run no student code yet."""
+        patience = Deadline(600)  # importing torch from a cluster's file system
+        channel = TimedChannel(worker.channel, patience)
         try:
-            patience = Deadline(600)  # importing torch from a cluster's file system
-            greeting, _ = wire.receive(TimedChannel(worker.channel, patience))
-            return worker, validation.load(Hello, greeting)
+            if prompt:
+                wire.send(channel, {})
+            return wire.receive(channel)[0]
         except (EOFError, OSError) as error:
             raise self._fork_server.failure(worker.stop(wait=1.0).output) from error
 

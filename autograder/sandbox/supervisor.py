@@ -105,10 +105,12 @@ def _start(
             return _greet(channel, Hello(error.layer, str(error)))
         faulthandler.enable()
         faulthandler.register(STACK_TRACE_SIGNAL)
-        if on_gpu:  # before its Hello: a busy or broken card is never the student's fault
-            torch.cuda.synchronize()
         serve = make_server(job, channel)
         _greet(channel, Hello(exposed=tuple(paths.exposed(sandbox.private, readable))))
+        if on_gpu:  # before any student code: a busy or broken card is never the student's fault
+            wire.receive(channel)  # the judge has the card's lock
+            torch.cuda.synchronize()
+            wire.send(channel, {})
         serve()
 
     try:

@@ -7,6 +7,7 @@ import pytest
 import torch
 from samples import FILE, RIGHT
 
+from autograder.errors import GraderError
 from autograder.judge.feedback.bugs import Failure
 from autograder.judge.worker_connection import TaskClock
 from autograder.sandbox.protocol import Job
@@ -112,3 +113,10 @@ def test_a_sharer_gets_in_before_the_timings_that_were_already_waiting(name):
     for thread in threads:
         thread.join()
     assert order == ["shared", "exclusive", "exclusive"]
+
+
+@pytest.mark.skipif(torch.cuda.is_available(), reason="needs a card that cannot be opened")
+def test_a_worker_starts_without_the_card_and_failing_to_open_it_is_no_verdict(grader):
+    worker = grader.launcher.start(Job("cuda", "", FILE, "add_block_triton"), {FILE: RIGHT}, [])
+    with pytest.raises(GraderError, match=r"(?s)failed to start.*in synchronize"):
+        grader.launcher.open_gpu(worker)

@@ -141,7 +141,8 @@ class _Pool:
         tries, untimed = dict.fromkeys(keys, 0), deque[str]()
         done, started = 0, time.monotonic()
         while done < len(keys):
-            for helper in [helper for helper in self._helpers if helper.ready and not helper.key]:
+            idle = [helper for helper in self._helpers if helper.ready and not helper.key]
+            for helper in sorted(idle, key=_least_needed):
                 if waiting:
                     helper.give(waiting.popleft(), stage)
                 elif untimed and self._has_room_to_time(helper.card):
@@ -195,7 +196,7 @@ class _Pool:
 
     def _resize(self, slots: Sequence[InstalledGpu | None]) -> None:
         free = list(slots)
-        for helper in sorted(self._helpers, key=lambda helper: (not helper.key, not helper.ready)):
+        for helper in sorted(self._helpers, key=_least_needed):
             if helper.card in free:
                 free.remove(helper.card)
             elif not (helper.key and slots):  # a timing that started early goes on
@@ -215,6 +216,10 @@ class _Pool:
         helper.stop()
         self._helpers.remove(helper)
         self._stopped.append(helper)
+
+
+def _least_needed(helper: _Process) -> tuple[bool, ...]:
+    return not helper.key, not helper.ready, helper.stage != "timing"
 
 
 def _serve(pipe: Connection, request: Request, card: InstalledGpu | None) -> None:

@@ -31,8 +31,9 @@ def readable(private: Sequence[str]) -> list[Path]:
     hidden = [Path(path).resolve() for path in private]
     paths = {Path(place) for place in places if place.startswith("/") and os.path.exists(place)}
     paths = {path for path in paths | {p.resolve() for p in paths} if not _holds_a_home(path)}
-    kept = sorted({part for path in paths for part in _without(path, hidden)})
-    return [path for path in kept if not any(other in path.parents for other in kept)]
+    holders = {folder for secret in hidden for folder in secret.parents}
+    kept = {part for path in paths for part in _without(path, hidden, holders)}
+    return sorted(path for path in kept if kept.isdisjoint(path.parents))
 
 
 def devices(with_gpu: bool) -> list[Path]:
@@ -53,16 +54,16 @@ def _holds_a_home(path: Path) -> bool:
     return path in (Path("/"), Path("/home"), Path("/tmp"), Path.home())
 
 
-def _without(path: Path, hidden: list[Path]) -> Iterator[Path]:
+def _without(path: Path, hidden: list[Path], holders: set[Path]) -> Iterator[Path]:
     real = path.resolve()
     if real in hidden:
         return
-    if not any(real in secret.parents for secret in hidden):
+    if real not in holders:
         yield path
     elif os.access(path, os.R_OK):
         for child in path.iterdir():
             if not child.is_symlink():
-                yield from _without(child, hidden)
+                yield from _without(child, hidden, holders)
 
 
 def _can_read(path: Path, ours: Sequence[Path]) -> bool:
