@@ -29,10 +29,12 @@ def test_idle_processes_time_finished_work_while_the_last_is_graded(monkeypatch)
 
     monkeypatch.setattr(pool._Pool, "_start", start)
     graders, keys = pool._Pool(None, print, [CARD]), ["slow", "a", "b"]
-    graders.run("correctness", keys, [CARD] * 3)
+    meanwhile = mock.Mock()
+    graders.run("correctness", keys, [CARD] * 3, meanwhile)
     assert graders.running in (["a"], ["b"])
     stage_ended.set()
-    graders.run("timing", keys, [CARD])
+    graders.run("timing", keys, [CARD], meanwhile)
     graders.close()
+    meanwhile.assert_called_once()
     assert sorted(orders) == sorted((k, stage) for k in keys for stage in ("correctness", "timing"))
     assert graders.failures == {}
