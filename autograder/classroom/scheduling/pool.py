@@ -142,7 +142,7 @@ class _Pool:
         done, started = 0, time.monotonic()
         while done < len(keys):
             idle = [helper for helper in self._helpers if helper.ready and not helper.key]
-            for helper in sorted(idle, key=_least_needed):
+            for helper in sorted(idle, key=_preference):
                 if waiting:
                     helper.give(waiting.popleft(), stage)
                 elif untimed and self._has_room_to_time(helper.card):
@@ -196,7 +196,7 @@ class _Pool:
 
     def _resize(self, slots: Sequence[InstalledGpu | None]) -> None:
         free = list(slots)
-        for helper in sorted(self._helpers, key=_least_needed):
+        for helper in sorted(self._helpers, key=_preference):
             if helper.card in free:
                 free.remove(helper.card)
             elif not (helper.key and slots):  # a timing that started early goes on
@@ -218,7 +218,8 @@ class _Pool:
         self._stopped.append(helper)
 
 
-def _least_needed(helper: _Process) -> tuple[bool, ...]:
+def _preference(helper: _Process) -> tuple[bool, ...]:
+    """Sorts first those to keep and to use: the busy, the ready, and those that timed last."""
     return not helper.key, not helper.ready, helper.stage != "timing"
 
 
