@@ -29,10 +29,15 @@ def count_copies(size: int) -> int:
 def sample(rounds: int, timers: Sequence[Callable[[int], float]]) -> list[float]:
     """Each timer's trimmed mean. A timer takes the round's number, and times one call.
 
-    The timers alternate, so that a drifting clock affects them all alike.
+    The timers alternate, so that a drifting clock affects them all alike. Each round starts with
+    the next one, as a fixed place in the order can cost a call half a microsecond.
     """
-    times = [[timer(number) for timer in timers] for number in range(rounds)]
-    return [trimmed_mean(column) for column in zip(*times, strict=True)]
+    times: list[list[float]] = [[] for _ in timers]
+    for number in range(rounds):
+        for place in range(len(timers)):
+            which = (number + place) % len(timers)
+            times[which].append(timers[which](number))
+    return [trimmed_mean(each) for each in times]
 
 
 def trimmed_mean(times: Sequence[float]) -> float:

@@ -1,6 +1,7 @@
 """What a timing does with code that games it. These test verdicts, never how fast anything is."""
 
 import random
+from functools import partial
 
 import pytest
 import torch
@@ -12,7 +13,7 @@ from autograder.judge.feedback.bugs import Failure
 from autograder.judge.speed import _corroborated
 from autograder.sandbox.values import Random
 from autograder.timing.inputs import Inputs
-from autograder.timing.sampler import trimmed_mean
+from autograder.timing.sampler import sample, trimmed_mean
 
 LARGE = "    N, C = x.shape\n    large = N * C > 11_000_000 * 3\n"
 
@@ -113,3 +114,17 @@ def test_a_backward_pass_has_more_room_before_it_is_charged_or_flagged():
     assert _corroborated(100, [8000, 9000], backward=True) == 4000
     with pytest.raises(Failure, match="judge's clock"):
         _corroborated(100, [9000], backward=True)
+
+
+@pytest.mark.parametrize("count", [2, 3, 4])
+def test_no_timer_keeps_a_costly_place_in_the_order(count):
+    """The first call of a round is slow here, and so is every other call."""
+    calls = []
+
+    def timer(which, number):
+        calls.append((number, which))
+        return (len(calls) % count == 1) + 10 * (len(calls) % 2)
+
+    times = sample(12, [partial(timer, which) for which in range(count)])
+    assert sorted(calls) == [(number, which) for number in range(12) for which in range(count)]
+    assert max(times) - min(times) < 0.5
