@@ -53,7 +53,8 @@ def time_against(
     if callee.gradients:
         first = len(function._first)
         baseline = WithBackward(baseline, [callee.names.index(n) - first for n in callee.gradients])
-    with gpu.lock.exclusive():
+    # Until the rounds begin, only autotuning needs the card to itself.
+    with gpu.lock.exclusive() if case.runner.task.autotune else gpu.lock.shared():
         try:
             case.timing = _measure(function, gpu, baseline, inputs, check)
         except torch.OutOfMemoryError:
@@ -74,6 +75,7 @@ def _measure(
     seed = chance.getrandbits(62)
     watched, _ = function._request("cuda", "prepare", inputs, seed=seed)
     kernels = [launch.kernel for launch in watched.launches]
+    gpu.lock.upgrade()
     copies = Inputs(inputs)
 
     def verify() -> None:

@@ -46,6 +46,8 @@ class ForkServer:
         self._selfcheck, report = socket.socketpair()
         self._log = tempfile.TemporaryFile()  # noqa: SIM115  # lives until close()
         environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        if for_gpu:  # huge pages, which speed up forking and compiling, and cost some memory
+            environment["GLIBC_TUNABLES"] = "glibc.malloc.hugetlb=1"
         if search_path := os.environ.get("PYTHONPATH"):
             environment["PYTHONPATH"] = ":".join(map(os.path.abspath, search_path.split(":")))
         with theirs, report:

@@ -239,7 +239,8 @@ def _unwritten(body: Sequence[ast.stmt]) -> frozenset[str]:
     return frozenset(
         name
         for name, function in functions.items()
-        if name in empty or any(getattr(node, "id", "") in kernels for node in ast.walk(function))
+        if name in empty
+        or (kernels and any(getattr(node, "id", "") in kernels for node in ast.walk(function)))
     )
 
 

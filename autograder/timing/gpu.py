@@ -34,6 +34,8 @@ class Gpu:
 
     @functools.cached_property
     def copy_bandwidth(self) -> float:
+        """The caller holds the lock, which this may upgrade."""
+        self.lock.upgrade()
         return self.stopwatch.copy_bandwidth()
 
 

@@ -25,6 +25,12 @@ class GpuLock:
         """For timing, which nothing else on the GPU may disturb."""
         return self._hold(fcntl.LOCK_EX)
 
+    def upgrade(self) -> None:
+        """Make the held lock exclusive for the rest of its block. Others may have a turn first."""
+        if self._mode != fcntl.LOCK_EX:
+            with self.released():
+                self._mode = fcntl.LOCK_EX
+
     @contextlib.contextmanager
     def released(self) -> Iterator[None]:
         """Release the held lock for the block, then wait to take it again."""

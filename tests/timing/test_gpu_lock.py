@@ -67,6 +67,26 @@ def test_sharers_admit_each_other_and_a_timing_admits_nobody(name):
     assert is_free(name)
 
 
+def test_an_upgrade_waits_for_other_sharers_and_lasts_to_the_end_of_the_block(name):
+    lock, upgraded, seen = GpuLock(name), threading.Event(), []
+
+    def time():
+        with lock.shared():
+            lock.upgrade()
+            upgraded.set()
+            with lock.released():
+                seen.append(is_free(name))
+            lock.upgrade()
+            seen.append(is_free(name, fcntl.LOCK_SH))
+
+    timer = threading.Thread(target=time)
+    with GpuLock(name).shared():
+        timer.start()
+        assert not upgraded.wait(0.3)
+    timer.join()
+    assert seen == [True, False] and is_free(name)
+
+
 def test_others_have_the_card_while_a_worker_compiles(name, worker):
     launched, seen = worker.root / "launched", []
 

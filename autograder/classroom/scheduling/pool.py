@@ -230,6 +230,7 @@ def _serve(pipe: Connection, request: Request, card: InstalledGpu | None) -> Non
     os.environ.update(OMP_NUM_THREADS="1", MKL_NUM_THREADS="1", OPENBLAS_NUM_THREADS="1")
     if card:
         os.environ["CUDA_VISIBLE_DEVICES"] = card.visible
+        os.environ["THP_MEM_ALLOC_ENABLE"] = "1"  # huge pages, for the tensors of a GPU's cases
     try:
         with machine_faults(f"grade into {request.out}"):
             job = ClassJob(request)
