@@ -83,7 +83,7 @@ def _hopper_kernel(a, b, out, narrow_b, narrow_out, M, N, K, B_BY_COLUMNS: tl.co
 
 @triton.jit
 def _whole_tile(tile, a, b, out, extra_b, extra_out, M, N, K, B_BY_COLUMNS: tl.constexpr):
-    """Sides are powers of two, so a width of 192 takes an extra block beside the first."""
+    """Sides are powers of two, so a width such as 192 takes an extra block beside the first."""
     ROWS: tl.constexpr = out.block_shape[0]
     COLS: tl.constexpr = out.block_shape[1]
     EXTRA: tl.constexpr = 0 if extra_out is None else extra_out.block_shape[1]
@@ -106,7 +106,7 @@ def _whole_tile(tile, a, b, out, extra_b, extra_out, M, N, K, B_BY_COLUMNS: tl.c
 
 
 @triton.jit
-def _smaller_kernel(
+def _whole_tiles_kernel(
     a, b, out, extra_b, extra_out, M, N, K, tiles,
     ROUNDS: tl.constexpr, B_BY_COLUMNS: tl.constexpr,
 ):  # fmt: skip
@@ -121,22 +121,33 @@ def _count(M: int, N: int, rows: int, cols: int) -> int:
     return triton.cdiv(M, rows) * triton.cdiv(N, cols)
 
 
-def _hopper_tiling(M: int, N: int, cores: int) -> tuple[int, int, int, int]:
-    """A tile's rows, columns and bytes along K, and the stages, for `cores` multiprocessors.
+# A tile's rows, columns and bytes along K, its stages, and how many fit on a multiprocessor.
+_ONE_ROUND = [
+    (64, 32, 256, 4, 1),
+    (64, 64, 256, 4, 1),
+    (64, 128, 256, 4, 1),
+    (64, 192, 128, 6, 1),
+    (64, 128, 128, 4, 2),
+    (128, 144, 64, 8, 1),
+    (64, 192, 128, 3, 2),
+    (128, 128, 128, 3, 2),
+    (128, 320, 64, 7, 1),
+]
 
-    One tile too many for a round costs a whole further round. So take the smallest tile of which
-    all run at once, and past that, whichever large one wastes less of its last round.
+
+def _hopper_tiling(M: int, N: int, cores: int) -> tuple[int, int, int, int, int]:
+    """One tile too many for a round of the `cores` multiprocessors costs a whole further round.
+
+    So take the smallest tile of which all run at once, and past that, whichever large one wastes
+    less of its last round.
     """
-    for rows, cols in (64, 64), (64, 128):
-        if _count(M, N, rows, cols) <= cores:
-            return rows, cols, 256, 4
-    square_rounds = triton.cdiv(_count(M, N, 128, 128), cores)
-    if square_rounds > 1 and _count(M, N, 64, 192) <= 2 * cores:  # two fit on a multiprocessor
-        return 64, 192, 128, 3
+    for tiling in _ONE_ROUND:
+        if _count(M, N, *tiling[:2]) <= tiling[-1] * cores:
+            return tiling
     rounds, rest = divmod(_count(M, N, 128, 256), cores)
     last = 2 if rest > cores // 2 else 0.75 * triton.cdiv(4 * rest, cores)
-    wide = square_rounds > 1 and 2 * rounds + last <= 1.03 * square_rounds
-    return (128, 256, 128, 4) if wide else (128, 128, 128, 5)
+    wide = 2 * rounds + last <= 1.03 * triton.cdiv(_count(M, N, 128, 128), cores)
+    return (128, 256, 128, 4, 1) if wide else (128, 128, 128, 5, 1)
 
 
 def _describable(x: torch.Tensor) -> bool:
@@ -152,25 +163,28 @@ def _hopper_matmul(a: torch.Tensor, b: torch.Tensor, out: torch.Tensor) -> bool:
     if card.major != 9 or not all(map(_describable, (a, stored_b, out))):
         return False
     (M, N), K, cores = out.shape, a.shape[1], card.multi_processor_count
-    rows, cols, depth, stages = _hopper_tiling(M, N, cores)
+    rows, cols, depth, stages, at_once = _hopper_tiling(M, N, cores)
     block_k, describe = depth // a.element_size(), TensorDescriptor.from_tensor
 
     def b_and_out(width: int, stored: int) -> tuple[TensorDescriptor, TensorDescriptor]:
         b_block = [width, block_k] if by_columns else [block_k, width]
         return describe(stored_b, b_block), describe(out, [rows, stored])
 
-    a_blocks = describe(a, [rows, block_k])
-    if cols == 256:
+    a_blocks, tiles = describe(a, [rows, block_k]), _count(M, N, rows, cols)
+    options = {"num_warps": 8 if cols >= 256 else 4, "num_stages": stages}
+    if cols <= 64 and K <= 1024:  # so short that fetching descriptors would add a tenth
+        strides = *a.stride(), *b.stride()
+        _matmul_kernel[(tiles,)](a, b, out, M, N, K, *strides, rows, cols, block_k, **options)
+    elif cols == 256:
         _hopper_kernel[(cores,)](
-            a_blocks, *b_and_out(256, 128), *b_and_out(64, 32), M, N, K, by_columns,
-            num_warps=8, num_stages=stages,
-        )  # fmt: skip
+            a_blocks, *b_and_out(256, 128), *b_and_out(64, 32), M, N, K, by_columns, **options
+        )
     else:
-        width, tiles, in_rounds = min(cols, 128), _count(M, N, rows, cols), rows == 128
-        extra = b_and_out(64, 64) if cols == 192 else (None, None)
-        _smaller_kernel[(min(tiles, cores) if in_rounds else tiles,)](
-            a_blocks, *b_and_out(width, width), *extra, M, N, K, tiles, in_rounds, by_columns,
-            num_stages=stages,
+        width, programs = triton.next_power_of_2(cols + 1) // 2, min(tiles, at_once * cores)
+        extra = b_and_out(cols - width, cols - width) if cols > width else (None, None)
+        _whole_tiles_kernel[(programs,)](
+            a_blocks, *b_and_out(width, width), *extra, M, N, K, tiles,
+            programs < tiles, by_columns, **options,
         )  # fmt: skip
     return True
 
