@@ -29,13 +29,13 @@ def count_copies(size: int) -> int:
 def sample(rounds: int, timers: Sequence[Callable[[int], float]]) -> list[float]:
     """Each timer's trimmed mean. A timer takes the round's number, and times one call.
 
-    The timers alternate, so that a drifting clock affects them all alike. Each round starts with
-    the next one, as a fixed place in the order can cost a call half a microsecond.
+    The timers alternate, so that a drifting clock affects them all alike. The order rotates after
+    every two rounds: each fourth launch takes about 0.8 µs more, and all must get their share.
     """
     times: list[list[float]] = [[] for _ in timers]
     for number in range(rounds):
         for place in range(len(timers)):
-            which = (number + place) % len(timers)
+            which = (number // 2 + place) % len(timers)
             times[which].append(timers[which](number))
     return [trimmed_mean(each) for each in times]
 

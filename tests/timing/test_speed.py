@@ -117,14 +117,14 @@ def test_a_backward_pass_has_more_room_before_it_is_charged_or_flagged():
 
 
 @pytest.mark.parametrize("count", [2, 3, 4])
-def test_no_timer_keeps_a_costly_place_in_the_order(count):
-    """The first call of a round is slow here, and so is every other call."""
+@pytest.mark.parametrize("slow", range(4))
+def test_timers_share_a_cost_that_falls_on_every_fourth_call(count, slow):
     calls = []
 
     def timer(which, number):
         calls.append((number, which))
-        return (len(calls) % count == 1) + 10 * (len(calls) % 2)
+        return which + (len(calls) % 4 == slow)
 
-    times = sample(12, [partial(timer, which) for which in range(count)])
-    assert sorted(calls) == [(number, which) for number in range(12) for which in range(count)]
-    assert max(times) - min(times) < 0.5
+    times = sample(24, [partial(timer, which) for which in range(count)])
+    assert sorted(calls) == [(number, which) for number in range(24) for which in range(count)]
+    assert times == pytest.approx([times[0] + which for which in range(count)])
