@@ -8,7 +8,7 @@ from functools import partial
 
 import torch
 
-from autograder.bench import load
+from autograder.bench import Benchmark, load
 from autograder.bench.agreement import is_right
 from autograder.bench.measure import time_all
 from autograder.course.layout import load_course
@@ -17,8 +17,8 @@ from autograder.timing.gpu import Gpu
 N, DEVIATIONS = 4096, (1, 2, 3, 4, 8)
 
 
-def inputs(d: int, deviation: int, n: int) -> list[torch.Tensor]:
-    q, k, v = (torch.randn(4, 16, n, d, dtype=torch.float16) for _ in "qkv")
+def inputs(usual: Benchmark, deviation: int, n: int) -> list[torch.Tensor]:
+    q, k, v = usual.inputs(n)
     return [deviation * q, k, v]
 
 
@@ -30,7 +30,7 @@ def main() -> None:
         usual, times = benchmarks[f"attention_d{d}"], list[float]()
         mine = load.entry_point(assignment, usual, assignment.solutions)
         for deviation in DEVIATIONS:
-            wider = replace(usual, inputs=partial(inputs, d, deviation))
+            wider = replace(usual, inputs=partial(inputs, usual, deviation))
             if not is_right(wider, N, mine):
                 raise SystemExit(f"{usual.name} is wrong at a deviation of {deviation}")
             with gpu.lock.exclusive():
